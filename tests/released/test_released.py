@@ -1,0 +1,96 @@
+"""What the release 7b340ce computed, wrote and accepted. Later code must do the same with stored/."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import support
+from released import runs
+from released.runs import STORED
+
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+TOLERANCE = 2e-4  # other processors round differently
+
+
+@pytest.fixture(autouse=True)
+def _with_the_private_model(monkeypatch):
+    monkeypatch.setenv("TRAINZOO_MODELS", str(STORED / "private"))
+
+
+def lacking(old, new, place=""):
+    """The fields of `old` that `new` lacks, or holds with another type."""
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = dict(enumerate(old[:1])), dict(enumerate(new[:1] or old))
+    if isinstance(old, dict) and isinstance(new, dict):
+        inner = (lacking(old[key], new.get(key, ...), f"{place}/{key}") for key in old)
+        return [field for fields in inner for field in fields]
+    both_numbers = all(type(value) in (int, float) for value in (old, new))
+    return [] if new is not ... and (old is None or both_numbers or type(old) is type(new)) else [place]
+
+
+def test_a_lost_or_changed_field_is_found():
+    old = {"a": 1, "b": {"c": None, "d": "x"}, "e": [{"f": 1}]}
+    assert lacking(old, {"a": 1.5, "b": {"c": 2, "d": "y", "new": 0}, "e": [{"f": 2}]}) == []
+    assert lacking(old, {"a": None, "b": {"d": 1}, "e": [{}]}) == ["/a", "/b/c", "/b/d", "/e/0/f"]
+
+
+def flat(value, place=""):
+    if not isinstance(value, (dict, list)):
+        return {place: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: leaf for key, item in items for path, leaf in flat(item, f"{place}/{key}").items()}
+
+
+@pytest.mark.parametrize("framework", support.FRAMEWORKS)
+@pytest.mark.parametrize("task", runs.RUNS)
+def test_a_new_run_has_the_same_losses_and_fields(task, framework):
+    support.trainzoo(*runs.train_words(task, framework, "job"), "--max-steps", runs.SAVED_STEP)
+    expected = EXPECTED[task]["losses"][framework][: runs.SAVED_STEP]
+    assert list(support.losses("job").values()) == pytest.approx(expected, rel=TOLERANCE)
+    if framework == runs.trained_in(task):
+        old = STORED / "jobs" / task
+        assert lacking(support.result(old), support.result("job")) == []
+        lines = [(job / "metrics.jsonl").read_text().splitlines() for job in (old, Path("job"))]
+        assert lacking(*({n: json.loads(line) for n, line in enumerate(side)} for side in lines)) == []
+
+
+@pytest.mark.parametrize(
+    "task", [pytest.param(task, marks=support.needs(runs.trained_in(task))) for task in runs.RUNS]
+)
+def test_an_old_job_predicts_exports_and_resumes(task):
+    expected, framework = EXPECTED[task], runs.trained_in(task)
+    shutil.copytree(STORED / "jobs" / task, "job")
+
+    found = flat(json.loads(support.trainzoo("predict", "job", runs.predict_input(task), "--json").stdout))
+    old = {key: value for key, value in flat(expected["prediction"]).items() if "/tmp/" not in str(value)}
+    for key, value in old.items():
+        assert found[key] == (value if isinstance(value, str) else pytest.approx(value, rel=TOLERANCE)), key
+
+    support.trainzoo("export", "job", "--to", "transformers" if runs.reads_text(task) else framework)
+    assert set(expected["exported"]) <= {path.name for path in Path("job").glob("export/*/*")}
+
+    place = ["--data-path", STORED / "data" / task, "--device", "cpu", "--max-steps", runs.LAST_STEP]
+    support.trainzoo("train", runs.RUNS[task][0], "--resume", "job", *place)
+    assert list(support.losses("job").values()) == pytest.approx(expected["losses"][framework], rel=TOLERANCE)
+    found = support.result("job")
+    assert {key: found["eval"][key] for key in expected["eval"]} == pytest.approx(expected["eval"], rel=1e-3)
+    assert not [notice for notice in found["notices"] if "has changed" in notice]
+
+
+def test_old_jobs_are_reported():
+    support.trainzoo("report", STORED / "jobs", "--output", "report.md")
+    page = Path("report.md").read_text().replace("\\", "")
+    for task, (model, _, _) in runs.RUNS.items():
+        speed = support.result(STORED / "jobs" / task)["samples_per_second"]
+        assert any(model in line and f"{speed:,.1f}" in line for line in page.splitlines()), task
+
+
+def test_every_flag_is_still_taken():
+    now = json.loads(support.run([sys.executable, Path(__file__).with_name("flags.py"), support.ROOT]).stdout)
+    for command, flags in json.loads((STORED / "flags.json").read_text()).items():
+        for flag, old in flags.items():
+            new = now[command][flag]
+            assert new["values"] in (old["values"], "?"), f"{command} {flag}"
+            assert not new["choices"] or set(old["choices"]) <= set(new["choices"]), f"{command} {flag}"
