@@ -18,8 +18,10 @@ class _Encoder(nn.Module):
         super().__init__()
         self.bert = transformers.BertModel(_config(config), add_pooling_layer=pooled)
 
-    def encode(self, tokens: torch.Tensor, attention: torch.Tensor, segments: torch.Tensor) -> Any:
-        return self.bert(input_ids=tokens, attention_mask=attention, token_type_ids=segments)
+    def encode(self, tokens: torch.Tensor, attention: torch.Tensor, segments: torch.Tensor) -> torch.Tensor:
+        """Each position's state. BertModel's own forward reads the mask on the host, and so waits for the card."""
+        states = self.bert.embeddings(input_ids=tokens, token_type_ids=segments)
+        return self.bert.encoder(states, attention[:, None, None, :] > 0)[0]
 
 
 class MaskedLanguageModel(_Encoder):
@@ -34,7 +36,7 @@ class MaskedLanguageModel(_Encoder):
     def forward(
         self, tokens: torch.Tensor, attention: torch.Tensor, segments: torch.Tensor, positions: torch.Tensor
     ) -> torch.Tensor:
-        states = self.encode(tokens, attention, segments).last_hidden_state
+        states = self.encode(tokens, attention, segments)
         return self.cls(states.take_along_dim(positions[..., None], dim=1))
 
 
@@ -45,7 +47,7 @@ class Classifier(_Encoder):
         self.classifier = nn.Linear(config.options["hidden_size"], config.num_classes)
 
     def forward(self, tokens: torch.Tensor, attention: torch.Tensor, segments: torch.Tensor) -> torch.Tensor:
-        return self.classifier(self.dropout(self.encode(tokens, attention, segments).pooler_output))
+        return self.classifier(self.dropout(self.bert.pooler(self.encode(tokens, attention, segments))))
 
 
 class SpanFinder(_Encoder):
@@ -54,4 +56,4 @@ class SpanFinder(_Encoder):
         self.qa_outputs = nn.Linear(config.options["hidden_size"], 2)
 
     def forward(self, tokens: torch.Tensor, attention: torch.Tensor, segments: torch.Tensor) -> torch.Tensor:
-        return self.qa_outputs(self.encode(tokens, attention, segments).last_hidden_state)
+        return self.qa_outputs(self.encode(tokens, attention, segments))
