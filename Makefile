@@ -3,6 +3,11 @@ FRAMEWORKS ?= pytorch paddlepaddle tensorflow mindspore
 JOBS ?= 2
 BIN := .venv/bin
 PYTEST := FRAMEWORKS="$(FRAMEWORKS)" $(BIN)/python -m pytest
+TYPED := common cv nlp $(wildcard tools/*.py) tools/perf
+# The last mypy that knows Python 3.8 finds what that lacks. Types are the current one's to judge.
+FLOOR_MYPY := PYTHONPATH=.venv/floor $(BIN)/python -m mypy --python-version 3.8 --no-site-packages \
+	--cache-dir .mypy_cache/floor --no-warn-unused-ignores \
+	$(addprefix --disable-error-code ,arg-type assignment dict-item import-untyped)
 
 .PHONY: help demo test test-system lint format index frameworks verify-all perf
 
@@ -33,7 +38,8 @@ perf: ## measure against the peers; needs PHOTOS=folder, and takes TIMM, SST2, D
 lint: .venv/ready ## ruff, mypy, import-linter, shellcheck and the index check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy common cv nlp tools/index.py tools/verify_all.py tools/perf
+	$(BIN)/mypy $(TYPED)
+	$(FLOOR_MYPY) $(TYPED)
 	PYTHONPATH=common $(BIN)/lint-imports
 	$(BIN)/shellcheck .ci/run $$(find cv nlp tools -name '*.sh')
 	$(BIN)/python tools/index.py --check
@@ -48,8 +54,9 @@ index: ## write the README's table, the model pages and the scripts from the car
 frameworks: .venv/ready
 	$(BIN)/python tools/trainzoo setup -f "$(FRAMEWORKS)"
 
-.venv/ready: requirements-dev.txt common/trainzoo/launch/requirements.py
+.venv/ready: Makefile requirements-dev.txt common/trainzoo/launch/requirements.py
 	$(PYTHON) -m venv .venv
 	PYTHONPATH=common $(PYTHON) -c 'from trainzoo.launch.requirements import CORE; print(*CORE, sep="\n")' > .venv/core.txt
 	$(BIN)/python -m pip install --quiet -r .venv/core.txt -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --upgrade --target .venv/floor mypy==1.14.1
 	touch $@

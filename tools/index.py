@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Writes the README's table, and every model's README, train.py, scripts and benchmark YAML, from the cards."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
@@ -72,8 +74,8 @@ def expected_files() -> dict[Path, str]:
     for card in cards:
         if not card.frameworks:
             raise Refusal(f"{card.folder} has a card but no <framework>/model.py.")
-        expected |= model_files(card)
-    return expected | shipped.yaml_files(cards, ROOT)
+        expected.update(model_files(card))
+    return {**expected, **shipped.yaml_files(cards, ROOT)}
 
 
 def leftovers(expected: dict[Path, str]) -> list[Path]:

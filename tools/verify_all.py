@@ -4,6 +4,8 @@
 Entries whose record is current are skipped, so a stopped run goes on where it was.
 """
 
+from __future__ import annotations
+
 import argparse
 import collections
 import datetime
@@ -91,7 +93,8 @@ def main() -> int:
                 if not left[entry.card.name]:
                     (Path(shared) / entry.card.name).unlink(missing_ok=True)
         finally:
-            pool.shutdown(cancel_futures=True)
+            for trial in trials:
+                trial.cancel()
     return 1 if failed else 0
 
 

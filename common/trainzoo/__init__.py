@@ -2,13 +2,14 @@
 
 import os
 import sys
+from typing import Sequence
 
 __version__ = "0.1.0"
 
 OLDEST_PYTHON = (3, 10)
 
 
-def run(arguments: "list[str]") -> None:
+def run(arguments: Sequence[str]) -> None:
     """Run the `trainzoo` command with these arguments, and exit with its status."""
     if sys.version_info < OLDEST_PYTHON:
         found = sys.executable + " is " + sys.version.split()[0]
@@ -16,7 +17,7 @@ def run(arguments: "list[str]") -> None:
         sys.exit(2)
     from trainzoo.cli.main import main
 
-    sys.exit(main(arguments))
+    sys.exit(main(list(arguments)))
 
 
 def train_folder(train_py: str) -> None:

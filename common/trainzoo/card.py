@@ -1,5 +1,7 @@
 """A model's card, model.yaml: reading and checking it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Finds the cards. There is no registry: a model is a folder with a model.yaml."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
 

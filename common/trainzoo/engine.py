@@ -5,13 +5,15 @@ PyTorch's: `layer1.0.conv1.weight` as (out, in, height, width), a linear weight 
 BatchNorm's `weight`, `bias`, `running_mean` and `running_var`. There is no `num_batches_tracked`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, SupportsFloat
+from typing import Any, Dict, Mapping, Protocol, SupportsFloat
 
 import numpy as np
 
-Arrays = dict[str, np.ndarray]
+Arrays = Dict[str, np.ndarray]
 
 # Rows are samples. `valid` is float32: 1 for a sample, 0 for padding. `image` is uint8 as (rows, height,
 # width, channels). The task names the rest. The loader reuses the memory once the engine's call returns.

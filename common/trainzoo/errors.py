@@ -1,5 +1,7 @@
 """Errors whose message is written for the user, and so is shown without a traceback."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Iterable
 

@@ -1,9 +1,13 @@
 """The user's cache folder, and writing files so that a crash or a second run cannot tear them."""
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +43,16 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Removed as far as it can be: a container, or a process that is still ending, may have files in it."""
+    folder = tempfile.mkdtemp(prefix="trainzoo-")
+    try:
+        yield Path(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_json(path: Path, value: Any) -> None:

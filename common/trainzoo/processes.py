@@ -1,5 +1,7 @@
 """Tying a process's life to its parent's, and telling how one ended."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import signal

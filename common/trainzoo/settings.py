@@ -1,5 +1,7 @@
 """Every setting of a run, once: its type, default, valid values and flag."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -139,7 +141,7 @@ class Settings:
         return self.mode in ("train", "train_and_evaluate")
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
+    def from_json(cls, stored: Mapping[str, Any]) -> Settings:
         known = {item.name for item in fields(cls)}
         plain: dict[str, Any] = {k: tuple(x) if isinstance(x, list) else x for k, x in stored.items()}
         return cls(**{key: value for key, value in plain.items() if key in known})
@@ -181,6 +183,6 @@ def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
     for layer in layers:
         for pair in ALTERNATIVES:
             if any(layer.get(name) is not None for name in pair):
-                merged |= dict.fromkeys(pair)
-        merged |= {**layer, "options": {**merged.get("options", {}), **layer.get("options", {})}}
+                merged.update(dict.fromkeys(pair))
+        merged.update({**layer, "options": {**merged.get("options", {}), **layer.get("options", {})}})
     return merged

@@ -1,5 +1,7 @@
 """Text files as people save them: with a BOM, CRLF line ends, or in UTF-16 or GBK."""
 
+from __future__ import annotations
+
 import codecs
 import contextlib
 import io

@@ -1,9 +1,10 @@
 """Parsers for one value, from a flag's text or a YAML scalar. Each raises ValueError saying what is valid."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 Parse = Callable[[Any], Any]
 
@@ -57,7 +58,7 @@ def switch(value: Any) -> bool:
 
 
 def text(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)) or not str(value).strip():
         raise ValueError("some text")
     return str(value)
 
@@ -77,7 +78,7 @@ def weights_source(value: Any) -> str:
 
 def listed(item: Parse) -> Parse:
     def parse(value: Any) -> tuple[Any, ...]:
-        items = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+        items = value if isinstance(value, (list, tuple)) else str(value).replace(",", " ").split()
         try:
             return tuple(item(each) for each in items or [None])
         except ValueError as error:

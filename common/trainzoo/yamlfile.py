@@ -1,8 +1,10 @@
 """Reading YAML as people save it, within limits, and with line numbers for messages."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
 import yaml
 
@@ -15,7 +17,7 @@ MAX_DEPTH = 32
 _EXPONENT_WITHOUT_POINT = re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+")
 
 
-class Located(dict[str, Any]):
+class Located(Dict[str, Any]):
     """A mapping that knows where each of its keys was written."""
 
     def __init__(self, path: Path, line: int) -> None:
@@ -76,7 +78,7 @@ def to_value(path: Path, node: yaml.Node) -> Any:
     for key_node, value_node in node.value:
         key, value, line = str(key_node.value), to_value(path, value_node), key_node.start_mark.line + 1
         if key == "<<" and isinstance(value, dict):
-            merged |= value
+            merged.update(value)
         elif key in mapping and mapping[key] != value:
             raise Refusal(f"{path}: `{key}` has two values, on lines {mapping.lines[key]} and {line}.")
         else:

@@ -6,6 +6,8 @@ The generated files stay in FOLDER for the next run. They are empty, since index
 Each figure comes from a fresh process. The exit status is 1 if a target is missed.
 """
 
+from __future__ import annotations
+
 import argparse
 import json
 import os
@@ -72,7 +74,7 @@ def measure_here(step: str, target: str) -> None:
 
 def measure(title: str, step: str, target: Path | str, home: str) -> tuple[float, float, str]:
     command = [sys.executable, __file__, "--measure", step, str(target)]
-    output = subprocess.check_output(command, env=os.environ | {"TRAINZOO_HOME": home})
+    output = subprocess.check_output(command, env={**os.environ, "TRAINZOO_HOME": home})
     seconds, cpu_seconds, megabytes, index = json.loads(output)
     if title:
         print(f"| {title} | {seconds:.2f} | {cpu_seconds:.2f} | {megabytes:.0f} |", flush=True)

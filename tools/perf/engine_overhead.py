@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Each engine's step beside a bare loop in the same framework, taking turns in one process."""
 
+from __future__ import annotations
+
 import argparse
 import importlib
 import os

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Kills a run at random moments, resumes it each time, and compares its end with an unbroken run's."""
 
+from __future__ import annotations
+
 import argparse
 import collections
 import contextlib

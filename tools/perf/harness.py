@@ -1,5 +1,7 @@
 """What the measurements share. Importing it puts the checkout's package on the path."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import json

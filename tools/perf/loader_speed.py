@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Decoding and cropping full-size JPEGs to 224 px, up to a batch in the training process."""
 
+from __future__ import annotations
+
 import argparse
 import functools
 import os

@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Where the loader's gains come from: the same crops, with one more of its measures each time."""
 
+from __future__ import annotations
+
 import argparse
 import functools
 import io
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import harness
 
@@ -68,7 +69,7 @@ def main() -> None:
 
     def milliseconds(stage: Stage) -> float:
         began = time.perf_counter()
-        for jpeg, box in zip(jpegs, boxes, strict=True):
+        for jpeg, box in zip(jpegs, boxes):
             stage(jpeg, box)
         return 1e3 * (time.perf_counter() - began) / len(jpegs)
 

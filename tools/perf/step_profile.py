@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Where a PyTorch training step's time goes on the CPU, by operator."""
 
+from __future__ import annotations
+
 import argparse
 import os
 from pathlib import Path

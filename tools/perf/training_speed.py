@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Training on real JPEGs, end to end: trainzoo and each framework's usual loop, taking turns."""
 
+from __future__ import annotations
+
 import argparse
 import functools
 import os
@@ -39,7 +41,7 @@ class Match:
         self.options, self.data, self.steps = options, data, SKIPPED_STEPS + options.steps
         self.vendor, self.workers = "cpu" if options.device == "cpu" else "nvidia", options.workers
         self.plain = {name: value for name, value in os.environ.items() if name not in ALLOCATOR_ENVIRONMENT}
-        self.tuned = self.plain | ALLOCATOR_ENVIRONMENT
+        self.tuned = {**self.plain, **ALLOCATOR_ENVIRONMENT}
 
     def ours(self, model: str, framework: str) -> float:
         options = self.options
@@ -52,7 +54,7 @@ class Match:
     def loop(self, framework: str, script: str, env: dict[str, str]) -> float:
         python = harness.python_of(framework, self.vendor, ["architecture"])
         if framework == "mindspore":  # or it takes a minute a step on AVX-512, and nobody would train so
-            env = env | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+            env = {**env, "ONEDNN_MAX_CPU_ISA": "AVX2"}
         sizes = [self.options.batch, SKIPPED_STEPS, self.options.steps, self.workers]
         return float(
             harness.run([python, harness.PEERS / script, self.data / "train", *sizes], env).split()[-1]
@@ -60,7 +62,8 @@ class Match:
 
     def timm(self, model: str, env: dict[str, str]) -> float:
         """Its own log gives each step's time. Its augmentation and loss are set to ours."""
-        options, seconds, lines = self.options, list[float](), []
+        options, lines = self.options, []
+        seconds: list[float] = []
         python = harness.python_of("pytorch", self.vendor, ["architecture"])
         argv = [python, options.timm_script.resolve(), "--data-dir", self.data, "--val-split", "val"]
         argv += ["--model", TIMM_NAMES[model], "--num-classes", 2]

@@ -1,5 +1,7 @@
 """The checkpoint file: safetensors, with our JSON under the metadata key `trainzoo`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field

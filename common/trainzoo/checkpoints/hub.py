@@ -1,5 +1,7 @@
 """Weights and tokenizers from a Hugging Face repository."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,7 +54,7 @@ def download_first(name: str, files: Sequence[str], flag: str) -> Path | None:
             f"hf:{name} is not a repository's name. Write hf:OWNER/NAME, as in hf:timm/resnet50.a1_in1k."
         ) from error
     except Exception as error:  # the HTTP client, and so its errors, differs between versions
-        missing = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
+        missing = isinstance(error, (errors.RepositoryNotFoundError, errors.RevisionNotFoundError))
         cause = "it does not exist, or needs HF_TOKEN" if missing else _first_line(error)
         address = f"{constants.ENDPOINT}/{repository}/resolve/{revision}"
         mirror = "Check HF_ENDPOINT" if "HF_ENDPOINT" in os.environ else "Set HF_ENDPOINT to a mirror"

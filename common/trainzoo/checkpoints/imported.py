@@ -1,5 +1,7 @@
 """Weights to start from, whatever file they came in."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What the files beside a weights file say about how it was trained."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Callable, Mapping

@@ -16,7 +16,7 @@ SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".pdparams", ".ck
 def locate_weights(source: str) -> Path:
     """The one local file that FILE, DIR or hf:REPO means. It may download."""
     if source.startswith(HUB_PREFIX):
-        return download_weights(source.removeprefix(HUB_PREFIX))
+        return download_weights(source[len(HUB_PREFIX) :])
     try:
         path = Path(source).expanduser().absolute()
         if path.is_dir():

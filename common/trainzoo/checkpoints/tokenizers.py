@@ -1,6 +1,9 @@
 """Finding a tokenizer, as the JSON of Hugging Face's `tokenizers`."""
 
+from __future__ import annotations
+
 import json
+import re
 from pathlib import Path
 
 from trainzoo import text
@@ -18,7 +21,7 @@ ALL_FILES = (*FILES, SETTINGS_FILE, *_GPT2_FILES)
 def _from_vocabulary(path: Path) -> str:
     from tokenizers import BertWordPieceTokenizer
 
-    words = text.read_text(path, MAX_BYTES).removesuffix("\n").split("\n")
+    words = re.sub(r"\n\Z", "", text.read_text(path, MAX_BYTES)).split("\n")
     # BERT's Chinese vocabulary has capitals only in its special tokens, and is used in lower case.
     lower = not any(word != word.lower() and word.isalpha() and word.isascii() for word in words)
     try:
@@ -45,7 +48,7 @@ def _from_merges(folder: Path) -> str:
 def find_tokenizer(source: str) -> str | None:
     """The one that FILE, DIR or hf:REPO is, holds or has beside it. It may download."""
     if source.startswith(HUB_PREFIX):
-        path = download_first(source.removeprefix(HUB_PREFIX), FILES, "--tokenizer")
+        path = download_first(source[len(HUB_PREFIX) :], FILES, "--tokenizer")
         return find_tokenizer(str(path)) if path else None
     path = Path(source)
     if path.is_dir() and (checkpoint := own.find_checkpoint(path)):

@@ -1,5 +1,7 @@
 """trainzoo benchmark, which is also tools/benchmark/benchmark.sh"""
 
+from __future__ import annotations
+
 import argparse
 import json
 import sys
@@ -113,7 +115,7 @@ def _warn(warnings: Sequence[str]) -> None:
         print(f"Notice: {warning}", file=sys.stderr)
 
 
-def _describe_sweep(sweep: "Sweep") -> int:
+def _describe_sweep(sweep: Sweep) -> int:
     runs: list[dict[str, Any]] = []
     warnings: list[str] = []
     for combination, row in sweep.rows.items():

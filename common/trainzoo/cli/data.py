@@ -1,5 +1,7 @@
 """`trainzoo data check PATH`"""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,7 +63,7 @@ def _printable(line: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
 
 
-def _summary(findings: "Findings") -> list[str]:
+def _summary(findings: Findings) -> list[str]:
     dataset, counts = findings.dataset, findings.counts
     totals = ", ".join(f"{sum(by_class):,} {split}" for split, by_class in counts.items())
     lines = [f"Layout: {dataset.layout}", f"Samples: {totals}", f"Classes: {len(dataset.classes):,}"]

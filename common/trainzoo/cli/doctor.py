@@ -1,5 +1,7 @@
 """trainzoo doctor"""
 
+from __future__ import annotations
+
 import json
 from dataclasses import asdict
 

@@ -1,5 +1,7 @@
 """trainzoo export"""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from trainzoo.cli.parser import Parser

@@ -1,5 +1,7 @@
 """trainzoo list"""
 
+from __future__ import annotations
+
 from trainzoo import catalog
 from trainzoo.cli.parser import Parser
 
@@ -11,7 +13,7 @@ def main(argv: list[str]) -> int:
     cards = [card for card in catalog.all_cards() if framework in (None, *card.frameworks)]
     rows = [("MODEL", "TASK", "DATASET", "FRAMEWORKS")]
     rows += [(card.name, card.task, card.dataset, ", ".join(card.frameworks)) for card in cards]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
     return 0

@@ -1,5 +1,7 @@
 """The `trainzoo` command: finds the subcommand, and turns errors into messages and exit statuses."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import signal

@@ -1,5 +1,7 @@
 """trainzoo new"""
 
+from __future__ import annotations
+
 import shlex
 
 from trainzoo import zoo

@@ -1,5 +1,7 @@
 """trainzoo openi, which the start files train_for_c2net.py and pretrain_for_c2net.py call"""
 
+from __future__ import annotations
+
 import argparse
 import json
 import os

@@ -1,5 +1,7 @@
 """argparse, with our ways: one-line refusals, no abbreviations, and `--a_b` equal to `--a-b`."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn

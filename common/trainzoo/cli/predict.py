@@ -1,5 +1,7 @@
 """trainzoo predict"""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,7 +43,7 @@ def main(argv: list[str]) -> int:
     folder = arguments.output_dir or trained.folder / "predictions"
     questions = Questions(arguments.inputs, arguments.top, folder, arguments.tokenizer)
     answers = predict(trained, questions, arguments.framework, arguments.device)
-    for given, answer in zip(arguments.inputs, answers, strict=True):
+    for given, answer in zip(arguments.inputs, answers):
         if arguments.json:
             print(
                 json.dumps(

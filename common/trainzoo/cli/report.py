@@ -1,5 +1,7 @@
 """trainzoo report"""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
 from typing import Any

@@ -1,5 +1,7 @@
 """trainzoo setup"""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from trainzoo.cli.parser import Parser

@@ -1,5 +1,7 @@
 """trainzoo train"""
 
+from __future__ import annotations
+
 import json
 import sys
 from pathlib import Path

@@ -1,14 +1,16 @@
 """The training flags, made from the settings. Every command that trains takes them."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Dict
 
 from trainzoo import values
 from trainzoo.errors import Refusal
 from trainzoo.settings import ARITHMETIC, RECIPE, RUN, SPECS, flags_of, parse_setting
 
-Given = dict[str, Any]
+Given = Dict[str, Any]
 
 
 def _action(apply: Callable[[Given, Any, str], None]) -> type[argparse.Action]:

@@ -1,5 +1,7 @@
 """trainzoo verify"""
 
+from __future__ import annotations
+
 import argparse
 import tempfile
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Splits whose images have boxes or masks."""
 
+from __future__ import annotations
+
 import io
 import json
 from dataclasses import dataclass

@@ -1,13 +1,16 @@
 """The augmentations of modern recipes: RandAugment, TrivialAugment, random erasing, mixup and cutmix."""
 
+from __future__ import annotations
+
 import math
 import random
 from collections.abc import Callable
+from typing import Tuple
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-Box = tuple[slice, slice]
+Box = Tuple[slice, slice]
 
 RANDAUGMENT_OPERATIONS = 2
 RANDAUGMENT_MAGNITUDE = 9 / 30
@@ -67,7 +70,8 @@ def erase_patch(pixels: np.ndarray, rng: random.Random) -> np.ndarray:
         box = box or random_box(pixels.shape[0], pixels.shape[1], ERASE_AREA, ERASE_ASPECT, rng)
     if box:
         patch = erased[box]
-        patch[:] = np.frombuffer(rng.randbytes(patch.size), np.uint8).reshape(patch.shape)
+        noise = rng.getrandbits(8 * patch.size).to_bytes(patch.size, "little")
+        patch[:] = np.frombuffer(noise, np.uint8).reshape(patch.shape)
     return erased
 
 

@@ -1,5 +1,7 @@
 """TFRecord's checksum."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 
@@ -12,7 +14,7 @@ def masked_crc32c(data: bytes) -> bytes:
     return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _crc32c() -> Callable[[bytes], int]:
     try:
         import google_crc32c

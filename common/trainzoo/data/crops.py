@@ -1,5 +1,7 @@
 """Decoding no more of a JPEG than a training crop needs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """What a dataset is once its layout has been read: numbered samples with labels."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 

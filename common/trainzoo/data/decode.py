@@ -1,5 +1,7 @@
 """A sample's bytes to upright 8-bit pixels. The content decides the format, never the file's name."""
 
+from __future__ import annotations
+
 import functools
 import io
 import warnings
@@ -53,7 +55,7 @@ def is_heic(head: bytes) -> bool:
     return head[4:8] == b"ftyp" and head[8:12] in _HEIC_BRANDS
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def can_decode_heic() -> bool:
     try:
         import pillow_heif
@@ -63,7 +65,7 @@ def can_decode_heic() -> bool:
     return True
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _pillow() -> tuple[ModuleType, list[str]]:
     from PIL import Image
 
@@ -72,7 +74,7 @@ def _pillow() -> tuple[ModuleType, list[str]]:
     return Image, [name for name in _FORMATS if name in Image.OPEN]
 
 
-def _open(data: bytes) -> "Image":
+def _open(data: bytes) -> Image:
     pillow, formats = _pillow()
     return pillow.open(io.BytesIO(data), formats=formats)
 
@@ -129,7 +131,7 @@ def is_upright(data: bytes) -> bool:
         return _open(data).getexif().get(_ORIENTATION_TAG, 1) not in _TURNS
 
 
-def _upright(pixels: np.ndarray, image: "Image") -> np.ndarray:
+def _upright(pixels: np.ndarray, image: Image) -> np.ndarray:
     try:
         turn = _TURNS.get(image.getexif().get(_ORIENTATION_TAG, 1))
     except Exception:  # damaged metadata does not spoil the pixels
@@ -161,7 +163,7 @@ def _decode_with_pillow(data: bytes, channels: int) -> np.ndarray:
         raise UnreadableSample(f"the image is damaged: {error}") from None
 
 
-def _eight_bit_pixels(image: "Image") -> np.ndarray:
+def _eight_bit_pixels(image: Image) -> np.ndarray:
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit gray to white
         return (np.asarray(image).clip(0, 0xFFFF) >> 8).astype(np.uint8)[:, :, None]
     if image.mode == "F":

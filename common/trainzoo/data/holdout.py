@@ -1,5 +1,7 @@
 """A fixed, stratified validation part for data that comes without one."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +19,7 @@ def _stratified(strata: np.ndarray) -> np.ndarray:
     quotas = np.minimum(np.maximum(np.rint(counts * fraction), 1), counts - 1).astype(np.int64)
     by_class = np.argsort(strata, kind="stable")
     held = np.zeros(len(strata), bool)
-    for end, count, quota in zip(np.cumsum(counts), counts, quotas, strict=True):
+    for end, count, quota in zip(np.cumsum(counts), counts, quotas):
         if quota > 0:
             # Evenly spaced, not drawn: the choice depends on no seed and no NumPy version.
             held[by_class[end - count + (2 * np.arange(quota) + 1) * count // (2 * quota)]] = True

@@ -1,5 +1,7 @@
 """A dataset's saved index: a folder of arrays and one JSON file, named by its content and never changed."""
 
+from __future__ import annotations
+
 import dataclasses
 import hashlib
 import json

@@ -4,6 +4,8 @@ Batches pass through anonymous shared memory, which the size of /dev/shm does no
 forked, so a Loader must be made before the framework is imported.
 """
 
+from __future__ import annotations
+
 import collections
 import itertools
 import math
@@ -14,7 +16,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from typing import Any, Protocol
+from typing import Any, Dict, Protocol, Tuple
 
 import numpy as np
 
@@ -26,7 +28,7 @@ from trainzoo.processes import describe_exit, die_with_parent
 BATCHES_AHEAD_PER_WORKER = 2
 ALIGNMENT = 64
 
-Fields = dict[str, tuple[tuple[int, ...], Any]]  # each array's shape and type
+Fields = Dict[str, Tuple[Tuple[int, ...], Any]]  # each array's shape and type
 
 
 @dataclass(frozen=True)

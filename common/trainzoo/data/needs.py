@@ -1,5 +1,7 @@
 """What a run asks of its data, besides the path. A saved index is for one such request."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from trainzoo.errors import Refusal

@@ -1,5 +1,7 @@
 """Which samples a step sees, and the randomness of each: a function of the seed, never of ranks or workers."""
 
+from __future__ import annotations
+
 import functools
 import hashlib
 import random

@@ -1,5 +1,7 @@
 """--cache-dataset: every image decoded and downscaled once, in a file that all ranks map."""
 
+from __future__ import annotations
+
 import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -69,7 +71,7 @@ def _write_pixels(split: Split, path: Path, settings: Settings, threads: int) ->
     with bar, ThreadPoolExecutor(threads) as pool, path.open("wb") as out:
         for start in range(0, len(split), IMAGES_IN_FLIGHT):
             indices = range(start, min(start + IMAGES_IN_FLIGHT, len(split)))
-            for index, pixels in zip(indices, pool.map(shrink, indices), strict=True):
+            for index, pixels in zip(indices, pool.map(shrink, indices)):
                 shapes[index] = pixels.shape
                 out.write(pixels.tobytes())
             bar.update(len(indices))

@@ -1,5 +1,7 @@
 """From a task and a data path to the reader of its layouts."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from trainzoo.data.dataset import Dataset
@@ -16,7 +18,8 @@ def read_for(path: Path | None, need_train: bool, needs: Needs) -> tuple[Dataset
         return read_dataset(path, need_train)
     if path is None:
         return _built_in(needs), set()
-    tree, notices = Tree(), list[str]()
+    tree = Tree()
+    notices: list[str] = []
     place = parts.open_place(path, need_train, tree, notices)
     val_place = parts.open_place(Path(needs.val_path), False, tree, notices) if needs.val_path else None
     if needs.task in TEXT_TASKS:

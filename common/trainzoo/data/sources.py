@@ -1,5 +1,7 @@
 """From a data path to a dataset, scanning only when the data is new or has changed."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import sys

@@ -3,6 +3,8 @@
 A store holds only arrays and JSON values, so it can be saved, memory-mapped and shared by forked workers.
 """
 
+from __future__ import annotations
+
 import bisect
 import os
 from dataclasses import dataclass
@@ -41,7 +43,7 @@ class BlobStore:
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, source: str, blobs: list[bytes]) -> "BlobStore":
+    def of(cls, source: str, blobs: list[bytes]) -> BlobStore:
         return cls(source, np.frombuffer(b"".join(blobs), np.uint8), np.cumsum([0, *map(len, blobs)]))
 
     def read(self, row: int) -> bytes:

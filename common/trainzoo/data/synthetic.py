@@ -1,5 +1,7 @@
 """Random input, for measuring the device alone."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 

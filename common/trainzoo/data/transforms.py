@@ -1,5 +1,7 @@
 """From decoded pixels to the network's input size, in uint8."""
 
+from __future__ import annotations
+
 import functools
 import math
 import random
@@ -37,7 +39,7 @@ def resize(pixels: np.ndarray, height: int, width: int, interpolation: str) -> n
     return to_pixels(to_image(pixels).resize((width, height), Image.Resampling[interpolation.upper()]))
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _simd_resizer(side: int, channels: int, interpolation: str) -> Any:
     """Its resizer, options, pixel type and target, made once; None without the library."""
     try:

@@ -1,5 +1,7 @@
 """The part of an image that a sample shows, for tasks whose labels must move with the pixels."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

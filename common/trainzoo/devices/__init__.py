@@ -1,5 +1,7 @@
 """One file a vendor. A module here that defines `VENDOR` is found without being listed anywhere."""
 
+from __future__ import annotations
+
 import functools
 import importlib
 import pkgutil
@@ -7,7 +9,7 @@ import pkgutil
 from trainzoo.devices.base import Vendor
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def vendors() -> dict[str, Vendor]:
     modules = [
         importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)

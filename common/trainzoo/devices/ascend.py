@@ -1,5 +1,7 @@
 """Huawei Ascend cards."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -62,7 +64,7 @@ class Ascend(Vendor):
 
     def cards(self) -> list[Card]:
         return [
-            Card(index, f"Ascend {chip['name'].removeprefix('Ascend')}", int(chip["megabytes"]) << 20 or None)
+            Card(index, f"Ascend {chip['name'].replace('Ascend', '')}", int(chip["megabytes"]) << 20 or None)
             for index, chip in enumerate(self._chips())
             if chip["health"] != "Critical"
         ] or self.unlisted_cards()

@@ -1,5 +1,7 @@
 """What a vendor's file provides. It imports no framework: an adapter is handed the one it serves."""
 
+from __future__ import annotations
+
 import abc
 import importlib
 import os

@@ -1,5 +1,7 @@
 """The CPU, and what this process may use of the machine."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import os

@@ -1,5 +1,7 @@
 """Enflame GCU cards, which PyTorch has driven through three APIs."""
 
+from __future__ import annotations
+
 import importlib.util
 import re
 import shutil
@@ -131,7 +133,7 @@ class Enflame(Vendor):
         listed = [
             Card(
                 int(row["id"]),
-                f"Enflame {row['name'].removeprefix('Enflame ')}",
+                f"Enflame {row['name'].replace('Enflame ', '')}",
                 int(row["memory"]) << (20 if row["unit"] == "M" else 30) if row["memory"] else None,
             )
             for row in CARD.finditer(self.run_tool())

@@ -1,5 +1,7 @@
 """Iluvatar CoreX cards. Their rebuilt frameworks present them as CUDA devices."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from trainzoo.devices.base import first_match

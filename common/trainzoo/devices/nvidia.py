@@ -1,5 +1,7 @@
 """NVIDIA cards, and what cards that imitate them share."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -70,7 +72,7 @@ class Nvidia(CudaVendor):
         # CUDA numbers the fastest card first unless told to count as nvidia-smi does.
         order = {} if {self.visible_variable, "CUDA_DEVICE_ORDER"} & set(os.environ) else BUS_ORDER
         true_fp32 = {TF32_VARIABLE: os.environ.get(TF32_VARIABLE, "0")}  # in every framework
-        return super().environment(device_ids) | order | true_fp32
+        return {**super().environment(device_ids), **order, **true_fp32}
 
     def torch_fault(self, installed: Mapping[str, str]) -> str | None:
         if "+cpu" in installed["torch"] or "+corex" in installed["torch"]:

@@ -1,5 +1,7 @@
 """Which device and which cards a run gets on this host."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """What is known of a framework without importing it: how to install it and how to start its ranks."""
 
+from __future__ import annotations
+
 import abc
 import socket
 from collections.abc import Mapping, Sequence

@@ -1,5 +1,7 @@
 """Calling one of our functions in a framework's environment, for work that needs no ranks."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import re
@@ -25,12 +27,13 @@ _CRASH_DUMP = re.compile(
 
 def framework_variables(framework: str, hardware: Hardware, threads: int, python: str) -> dict[str, str]:
     """What to add to our environment for a process that will import the framework."""
-    defaults = {"OMP_NUM_THREADS": str(threads)} | frameworks.profile(framework).environment(
-        hardware.vendor, threads
-    )
+    defaults = {
+        "OMP_NUM_THREADS": str(threads),
+        **frameworks.profile(framework).environment(hardware.vendor, threads),
+    }
     path = os.pathsep.join([os.path.dirname(python), os.environ.get("PATH", os.defpath)])
     unset = {name: value for name, value in defaults.items() if name not in os.environ}
-    return unset | hardware.environment | {"PATH": path}
+    return {**unset, **hardware.environment, "PATH": path}
 
 
 def cpu_hardware() -> Hardware:
@@ -54,7 +57,7 @@ def call(
     """Run `module:function` on JSON arguments, in a scratch folder, and return its JSON result."""
     hardware = hardware or cpu_hardware()
     python = framework_environment(framework, hardware.vendor, purposes).prepare()
-    env = os.environ | framework_variables(framework, hardware, hardware.threads, python)
+    env = {**os.environ, **framework_variables(framework, hardware, hardware.threads, python)}
     with tempfile.TemporaryDirectory(prefix="trainzoo-") as name:
         scratch = Path(name)
         files.write_json(scratch / "call.json", {"function": function, "arguments": arguments})

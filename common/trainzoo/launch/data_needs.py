@@ -1,5 +1,7 @@
 """Opening a run's data as its task needs it; for text, with the right tokenizer."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 from trainzoo.checkpoints.format import read_tokenizer

@@ -1,5 +1,7 @@
 """Choosing the Python for a job, and making an environment where none fits. Standard library only."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import platform
@@ -118,7 +120,7 @@ class Environment:
     def _run(self, argv: list[str], lock: int) -> str:
         """The end of the output if the command fails. It holds the lock too, in case it outlives us."""
         hidden = {"PIP_TARGET", "PIP_PREFIX", *(() if self.frozen else ("PYTHONPATH",))}
-        env = {name: value for name, value in os.environ.items() if name not in hidden} | {"PIP_USER": "0"}
+        env = {**{name: value for name, value in os.environ.items() if name not in hidden}, "PIP_USER": "0"}
         done = subprocess.run(
             argv,
             env=env,

@@ -1,5 +1,7 @@
 """Running under the user's own launcher, as in `torchrun train.py`: one plan, made once for all local ranks."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import time

@@ -1,5 +1,7 @@
 """Fitting settings to the machine: precision, batch, threads and workers."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 

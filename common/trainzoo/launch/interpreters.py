@@ -1,5 +1,7 @@
 """What a Python has installed, read from its distribution metadata. Standard library only."""
 
+from __future__ import annotations
+
 import functools
 import json
 import os
@@ -60,11 +62,11 @@ def _installed(path: list[str]) -> dict[str, str]:
                 from importlib.metadata import Distribution
 
                 version = Distribution.at(os.path.join(folder, name)).version
-                installed.setdefault(normalize(name.removesuffix(".egg-info")), version or "0")
+                installed.setdefault(normalize(Path(name).stem), version or "0")
     return installed
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def probe(executable: str) -> Interpreter:
     if executable == sys.executable:
         return Interpreter(executable, sys.version_info[:2], sys.path[1:], _installed(sys.path[1:]))

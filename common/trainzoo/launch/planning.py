@@ -1,5 +1,7 @@
 """Checking a run against its data, before any rank starts."""
 
+from __future__ import annotations
+
 import hashlib
 from dataclasses import replace
 from pathlib import Path

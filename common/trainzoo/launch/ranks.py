@@ -1,13 +1,14 @@
 """The commands that start this host's ranks, and running them under a supervisor."""
 
+from __future__ import annotations
+
 import contextlib
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trainzoo import frameworks
+from trainzoo import files, frameworks
 from trainzoo.devices.selection import Hardware
 from trainzoo.frameworks.profile import LOOPBACK, Command, Host, Topology, free_ports
 from trainzoo.launch import interpreters
@@ -62,13 +63,13 @@ class Runtime:
         program = [ENTRY, "_rank", str(scratch), str(os.getpid())]
         variables = framework_variables(framework, hardware, hardware.threads, python)
         if place:
-            variables |= interface_variables(place.hosts[place.index].address)
+            variables.update(interface_variables(place.hosts[place.index].address))
         commands = [Command([python, *program])]
         if not self.direct:
             place = place or Place([Host(LOOPBACK, self.settings.cards)], 0, free_ports(1)[0])
             topology = Topology(place.hosts, place.index, place.port, hardware.vendor, scratch)
             commands = frameworks.profile(framework).commands(topology, python, program)
-        return [Command(command.argv, variables | command.env) for command in commands]
+        return [Command(command.argv, {**variables, **command.env}) for command in commands]
 
     def preview(self, place: Place | None) -> list[list[str]]:
         """The commands, for a dry run."""
@@ -130,8 +131,8 @@ def run_ranks(
 ) -> Outcome:
     kernel_kills = memory.kernel_kills()
     for _ in range(1 if place else PORT_ATTEMPTS):
-        with tempfile.TemporaryDirectory(prefix="trainzoo-", ignore_cleanup_errors=True) as name:
-            scratch, log = Path(name), Path(plan.log_folder) / LAUNCHER_LOG
+        with files.scratch_folder() as scratch:
+            log = Path(plan.log_folder) / LAUNCHER_LOG
             plan.write(scratch / PLAN_FILE)
             supervisor = Supervisor(scratch, log, plan.settings.stall_timeout, listener, watch)
             with runtime.starting(plan, scratch, place) as commands:

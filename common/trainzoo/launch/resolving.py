@@ -1,5 +1,7 @@
 """From a card and the user's words to a run's settings: card < earlier run < YAML and flags."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -55,7 +57,7 @@ class Run:
     hardware: Hardware
     earlier: EarlierRun | None
     weights_file: Path | None
-    weights: "ImportedWeights | None"
+    weights: ImportedWeights | None
     notices: list[str]
 
 
@@ -95,14 +97,14 @@ def _weights_source(owner: Card, network: Network, asked: Mapping[str, Any], fra
     return owner.pretrained
 
 
-def _fetched(source: str) -> tuple[Path, "ImportedWeights"]:
+def _fetched(source: str) -> tuple[Path, ImportedWeights]:
     from trainzoo.checkpoints.sources import load_weights, locate_weights
 
     file = locate_weights(source)
     return file, load_weights(file)
 
 
-def _stated(weights: "ImportedWeights", card: Card, source: str, evaluates: bool) -> dict[str, Any]:
+def _stated(weights: ImportedWeights, card: Card, source: str, evaluates: bool) -> dict[str, Any]:
     """The preprocessing that the weights were trained with, and those of the card's options that they have."""
     # A backbone is trained further at the new task's own size.
     sizes = ("image_size", "max_length") if card.backbone and not evaluates else ()
@@ -116,7 +118,7 @@ def _stated(weights: "ImportedWeights", card: Card, source: str, evaluates: bool
         for name, default in card.options.items()
         if weights.options.get(name) is not None
     }
-    return stated | {"options": options}
+    return {**stated, "options": options}
 
 
 def _check_task(settings: Settings, task: str) -> None:
@@ -236,10 +238,10 @@ def resolve(
         )
 
     on_sample = asked.get("data_path") is None
-    tuning = FINETUNE_RECIPE | owner.finetune if asked.get("finetune") else {}
+    tuning = {**FINETUNE_RECIPE, **owner.finetune} if asked.get("finetune") else {}
     source = asked.get("weights") if dry else _weights_source(owner, network, asked, framework)
     # Weights are for the full network, or else they say which options they have.
-    sample: dict[str, Any] = card.sample | {"options": {} if source else owner.sample.get("options", {})}
+    sample: dict[str, Any] = {**card.sample, "options": {} if source else owner.sample.get("options", {})}
     recipe = layered({"options": owner.options}, card.recipe, sample if on_sample else {}, tuning)
     weights_file, weights = _fetched(source) if source and not dry else (None, None)
     preprocessing = _stated(weights, owner, str(source), asked.get("mode") == "evaluate") if weights else {}

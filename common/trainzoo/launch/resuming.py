@@ -1,5 +1,7 @@
 """What --resume takes over from an earlier run."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +28,7 @@ class EarlierRun:
     settings: Settings
     job: Path | None  # the folder to go on in; None when a file was named
     checkpoint: Path | None  # None for a job that was killed before it first saved
-    info: "CheckpointInfo | None"
+    info: CheckpointInfo | None
 
 
 def open_earlier_run(source: str) -> EarlierRun:
@@ -56,7 +58,7 @@ def inherited(earlier: EarlierRun, model: str, framework: str, given: Mapping[st
     dropped |= set(_OF_ONE_FRAMEWORK if framework != before.framework else ())
     layer = {name: getattr(before, name) for name in (*SPECS, "options") if name not in dropped}
     if given.get("mode") in ("evaluate", "test_loading"):
-        return layer | {"cards": 1, "accumulate": before.accumulate}
+        return {**layer, "cards": 1, "accumulate": before.accumulate}
     if earlier.checkpoint:
         for name, flag in (("opt", "--opt"), ("architecture", "--model")):
             if given.get(name, layer[name]) != layer[name]:
@@ -74,7 +76,8 @@ def inherited(earlier: EarlierRun, model: str, framework: str, given: Mapping[st
             f"A resumed run keeps its global batch of {total}, which on {cards} cards is -b {total // cards}. "
             "To save memory, use --accumulate; for another batch, start a new run with --weights."
         )
-    return layer | {
+    return {
+        **layer,
         "batch_size": total // cards,
         "accumulate": before.accumulate if cards == before.cards else None,
     }

@@ -1,15 +1,17 @@
 """Running this host's ranks to their end: following their events, and leaving no process behind."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Optional
 
 import psutil
 
@@ -38,7 +40,7 @@ class Outcome:
 
 
 # Called at each poll in which all is well here. An outcome from it ends the run.
-Watch = Callable[["Supervisor"], Outcome | None]
+Watch = Callable[["Supervisor"], Optional[Outcome]]
 
 
 def _failure(message: str, exit_status: int = 1) -> Outcome:
@@ -91,7 +93,7 @@ class Supervisor:
             for command in commands:
                 launcher = subprocess.Popen(
                     command.argv,
-                    env=os.environ | command.env,
+                    env={**os.environ, **command.env},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -217,7 +219,7 @@ class Supervisor:
         for rank in self.ranks:
             with contextlib.suppress(OSError, ValueError):
                 path = beat_file(self.scratch, rank)
-                beat = json.loads(path.read_text()) | {"age": time.time() - path.stat().st_mtime}
+                beat = {**json.loads(path.read_text()), "age": time.time() - path.stat().st_mtime}
                 if beat["ticks"] != self.beats.get(rank, {}).get("ticks"):
                     self.last_progress = now
                 self.beats[rank] = beat

@@ -1,5 +1,7 @@
 """Which of the user's environment variables follow a job to other hosts and into containers."""
 
+from __future__ import annotations
+
 import os
 
 # The tuning variables of the frameworks and their collective libraries.

@@ -1,5 +1,7 @@
 """Events as text: plain lines for a log, and a progress bar for a terminal."""
 
+from __future__ import annotations
+
 import contextlib
 import sys
 from collections.abc import Mapping

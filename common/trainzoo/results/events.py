@@ -16,13 +16,15 @@ failure   message, exit_status, expected         any rank; `expected` is False f
 bye                                              every rank, as it leaves in good order
 """
 
+from __future__ import annotations
+
 import json
 import math
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
-Event = dict[str, Any]
+Event = Dict[str, Any]
 
 EVENTS_FILE = "events.jsonl"
 STOP_FILE = "stop"

@@ -1,5 +1,7 @@
 """hw_<model>.log: the lines that scripts written for Huawei's Atlas benchmark read."""
 
+from __future__ import annotations
+
 import json
 import os
 import platform

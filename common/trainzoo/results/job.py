@@ -1,5 +1,7 @@
 """The job folder: making it, owning it, and its result.json and metrics.jsonl."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import json

@@ -1,5 +1,7 @@
 """The tasks' metrics: how they are written, and which way is better."""
 
+from __future__ import annotations
+
 TITLES = {
     "top1": "Top-1",
     "top5": "Top-5",

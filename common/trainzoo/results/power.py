@@ -1,5 +1,7 @@
 """What this host's cards draw during the timed work, asked of the vendor's tool in a thread."""
 
+from __future__ import annotations
+
 import statistics
 import threading
 from collections.abc import Callable
@@ -45,7 +47,7 @@ class PowerSampler:
         self.stopped.set()
         if not (samples := list(self.samples)):
             return None
-        by_card = [statistics.fmean(column) for column in zip(*samples, strict=True)]
+        by_card = [statistics.fmean(column) for column in zip(*samples)]
         return {
             "mean_watts": sum(by_card),
             "peak_watts": max(map(sum, samples)),

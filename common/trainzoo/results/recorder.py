@@ -1,10 +1,12 @@
 """Everything that the first host writes into the job folder while a run goes on."""
 
+from __future__ import annotations
+
 import contextlib
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 from trainzoo import devices
 from trainzoo.results.events import Event
@@ -15,7 +17,7 @@ from trainzoo.results.summary import Summary
 from trainzoo.results.tensorboard import TensorBoard
 from trainzoo.settings import Settings
 
-Extra = HwLog | TensorBoard | JobReport
+Extra = Union[HwLog, TensorBoard, JobReport]
 
 
 class Recorder:

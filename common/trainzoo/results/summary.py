@@ -1,5 +1,7 @@
 """Gathering a run's events into result.json."""
 
+from __future__ import annotations
+
 import platform
 import socket
 import time
@@ -60,24 +62,26 @@ class Summary:
     def handle(self, event: Event) -> None:
         kind, values = event["event"], self.values
         if kind == "start":
-            values |= {name: event[name] for name in _FACTS}
-            values["versions"] |= event["versions"]
+            values.update({name: event[name] for name in _FACTS})
+            values["versions"].update(event["versions"])
         elif kind == "notice":
             values["notices"] = [*values["notices"], event["text"]]
             values["skipped_samples"] += bool(event.get("skipped"))
         elif kind == "step":
             values["steps"] = event["step"]
         elif kind == "saved":
-            values |= {"checkpoint": event["path"], "steps": event["step"]}
+            values.update({"checkpoint": event["path"], "steps": event["step"]})
         elif kind == "end":
-            values |= {name: value for name, value in event.items() if name not in ("event", "rank")}
+            values.update({name: value for name, value in event.items() if name not in ("event", "rank")})
 
     def write(self, status: str, message: str) -> dict[str, Any]:
         seconds = round(time.monotonic() - self.began, 3)
-        self.values |= {
-            "status": status,
-            "error": message if status == "failed" else None,
-            "seconds": seconds,
-        }
+        self.values.update(
+            {
+                "status": status,
+                "error": message if status == "failed" else None,
+                "seconds": seconds,
+            }
+        )
         write_record(self.job / RESULT_FILE, self.values)
         return self.values

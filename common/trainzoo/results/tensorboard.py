@@ -1,5 +1,7 @@
 """tensorboard/: the curves of metrics.jsonl as TensorBoard events, written while the run goes on."""
 
+from __future__ import annotations
+
 import sys
 import time
 from collections.abc import Mapping

@@ -1,5 +1,7 @@
 """Attribute recognition: for each image, whether each of several attributes holds."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +44,7 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
     rates = np.tile(rng.uniform(0.05, 0.95, spec.config.num_classes), (rows, 1)).astype(np.float32)
     labels = (rng.rand(*rates.shape) < rates).astype(np.float32)
-    return random_images(spec.config, rows, rng) | {"label": labels, "rate": rates}
+    return {**random_images(spec.config, rows, rng), "label": labels, "rate": rates}
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
 """What all tasks are given, and what their batches and metrics have in common."""
 
+from __future__ import annotations
+
 import abc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Callable
 
 import numpy as np
 

@@ -1,5 +1,7 @@
 """Boxes as (..., 4) arrays. Public, for a detector's targets.py."""
 
+from __future__ import annotations
+
 import numpy as np
 
 TINY = 1e-12
@@ -46,7 +48,8 @@ def nms(
     corners: np.ndarray, scores: np.ndarray, labels: np.ndarray, threshold: float, most: int
 ) -> np.ndarray:
     """The boxes, best first, that no better box of their class overlaps by more than the threshold."""
-    waiting, kept = np.argsort(-scores, kind="stable"), list[int]()
+    waiting = np.argsort(-scores, kind="stable")
+    kept: list[int] = []
     while len(waiting) and len(kept) < most:
         best, waiting = waiting[0], waiting[1:]
         kept.append(best)

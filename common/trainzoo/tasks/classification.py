@@ -1,5 +1,7 @@
 """Image classification: one label an image."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,7 +66,7 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
     images = random_images(spec.config, rows, rng)
-    return images | {"label": rng.randint(0, spec.config.num_classes, rows).astype(np.int64)}
+    return {**images, "label": rng.randint(0, spec.config.num_classes, rows).astype(np.int64)}
 
 
 class Metrics(BaseMetrics):

@@ -1,5 +1,7 @@
 """Object detection. The model's targets.py turns boxes into arrays for its loss, and its outputs into boxes."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import importlib
@@ -33,7 +35,7 @@ STEPS_AT_ONE_SIZE = 10
 RANDOM_OBJECTS = 4
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def targets_of(module: str) -> ModuleType:
     name = module.rsplit(".", 2)[0] + ".targets"
     if importlib.util.find_spec(name) is None:
@@ -43,7 +45,7 @@ def targets_of(module: str) -> ModuleType:
     return importlib.import_module(name)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _no_objects() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.zeros((0, 4)), np.zeros(0, np.int64), np.zeros((0, 4))
 
@@ -106,8 +108,9 @@ def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arr
     for count in (0 if row == 1 else RANDOM_OBJECTS for row in range(rows)):
         objects = _random_boxes(count, rng), rng.randint(0, config.num_classes, count), _random_boxes(1, rng)
         encoded.append(targets_of(spec.module).encode(*objects, config))
-    return random_images(config, rows, rng) | {
-        name: np.stack([row[name] for row in encoded]) for name in encoded[0]
+    return {
+        **random_images(config, rows, rng),
+        **{name: np.stack([row[name] for row in encoded]) for name in encoded[0]},
     }
 
 
@@ -154,7 +157,7 @@ class Metrics(BaseMetrics):
         self.found = [np.zeros((0, 7))]
 
     def add(self, outputs: np.ndarray, batch: Batch) -> None:
-        for row, index in zip(outputs, batch["index"].tolist(), strict=True):
+        for row, index in zip(outputs, batch["index"].tolist()):
             found = detections(row, _objects(self.setup.splits["val"], index).sizes, self.setup)
             self.found.append(np.column_stack([np.full(len(found), index), found]))
 
@@ -167,13 +170,7 @@ class Metrics(BaseMetrics):
         split, truth = self.setup.splits["val"], []
         for index in range(len(split)):
             own = _objects(split, index)
-            rows = zip(
-                own.boxes.tolist(),
-                self.setup.relabelled(own.labels).tolist(),
-                own.areas,
-                own.crowds,
-                strict=True,
-            )
+            rows = zip(own.boxes.tolist(), self.setup.relabelled(own.labels).tolist(), own.areas, own.crowds)
             truth += [
                 (index, box, label, {"area": area, "iscrowd": int(crowd)}) for box, label, area, crowd in rows
             ]

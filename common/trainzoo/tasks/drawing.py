@@ -1,5 +1,7 @@
 """Boxes and masks drawn over an image, for `predict`."""
 
+from __future__ import annotations
+
 import colorsys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -43,4 +45,4 @@ def draw_mask(pixels: np.ndarray, mask: np.ndarray, path: str) -> tuple[str, str
     tinted = np.where(mask[:, :, None] > 0, pixels // 2 + palette[mask] // 2, pixels)
     classes = Image.fromarray(mask)
     classes.putpalette(palette.tobytes())
-    return _save(Image.fromarray(tinted), path), _save(classes, path.removesuffix(".png") + "-mask.png")
+    return _save(Image.fromarray(tinted), path), _save(classes, f"{Path(path).with_suffix('')}-mask.png")

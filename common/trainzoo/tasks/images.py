@@ -1,5 +1,7 @@
 """What the image tasks share: a batch of images that may be damaged, and input for `verify` and `predict`."""
 
+from __future__ import annotations
+
 import abc
 from pathlib import Path
 
@@ -34,7 +36,7 @@ class ImageBatches(BaseBatches):
     def fields(self, request: Request) -> Fields:
         side = self.side(request)
         row: Fields = {"image": ((side, side, self.settings.channels), np.uint8), "valid": ((), np.float32)}
-        row |= self.targets(request)
+        row.update(self.targets(request))
         return {name: ((request.rows, *shape), dtype) for name, (shape, dtype) in row.items()}
 
     def fill(self, request: Request, batch: Arrays) -> list[Damage]:

@@ -1,5 +1,7 @@
 """Language modelling: each token from those before it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -40,7 +42,7 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
     batch = random_text(spec.config, rows, rng, segments=False)
     labels, weights = (np.pad(batch[name][:, 1:], ((0, 0), (0, 1))) for name in ("tokens", "attention"))
-    return batch | {"label": labels, "label_weight": weights.astype(np.float32)}
+    return {**batch, "label": labels, "label_weight": weights.astype(np.float32)}
 
 
 class Metrics(BaseMetrics):
@@ -61,7 +63,8 @@ class Predictor(TextPredictor):
 
     def __call__(self, text: str, top: int, drawing: str) -> dict[str, Any]:
         """The likeliest token, again and again."""
-        tokens, new = self.ids(text), list[int]()
+        tokens = self.ids(text)
+        new: list[int] = []
         if not tokens:
             raise Refusal("There is no text to continue.")
         while len(new) < NEW_TOKENS and self.tokenizer.marks.end_of_text not in new:

@@ -1,5 +1,7 @@
 """Masked language modelling, as BERT is pre-trained: some tokens are hidden, and predicted from the rest."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -97,7 +99,8 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
     config = spec.config
     shape = (rows, most_predictions(config.options, config.max_length))
-    return random_text(config, rows, rng) | {
+    return {
+        **random_text(config, rows, rng),
         "positions": rng.randint(0, config.max_length // 2, shape),
         "label": rng.randint(0, config.options["vocab_size"], shape),
         "label_weight": (rng.rand(*shape) < 0.8).astype(np.float32),
@@ -131,7 +134,7 @@ class Predictor(TextPredictor):
             raise Refusal(
                 f"Put one [MASK] in the text, where the word is to be found: {text[:80]!r} has {len(positions)}."
             )
-        scores = self.outputs(sample | {"positions": positions})[0, : self.tokenizer.marks.vocabulary]
+        scores = self.outputs({**sample, "positions": positions})[0, : self.tokenizer.marks.vocabulary]
         return {
             "classes": likeliest(softmax(scores.astype(np.float64)), self.tokenizer.native.id_to_token, top)
         }

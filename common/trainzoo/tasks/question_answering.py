@@ -1,5 +1,7 @@
 """Extractive question answering: where in its context the answer starts and ends."""
 
+from __future__ import annotations
+
 import collections
 import json
 import re
@@ -43,7 +45,8 @@ class Batches(TextBatches):
         return {"label": ((2,), np.int64), "index": ((), np.int64)}
 
     def sample(self, request: Request, index: int) -> Arrays:
-        return self.stored(request, index) | {
+        return {
+            **self.stored(request, index),
             "label": self.splits[request.split].labels[index],
             "index": np.array(index),
         }
@@ -64,7 +67,7 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
     ends = np.sort(rng.randint(0, spec.config.max_length // 2, (rows, 2)))
-    return random_text(spec.config, rows, rng) | {"label": ends}
+    return {**random_text(spec.config, rows, rng), "label": ends}
 
 
 def words_of(answer: str) -> list[str]:
@@ -115,7 +118,7 @@ class Metrics(BaseMetrics):
         self.spans: list[tuple[float, ...]] = []
 
     def add(self, outputs: np.ndarray, batch: Batch) -> None:
-        for row, index in zip(outputs, batch["index"].tolist(), strict=True):
+        for row, index in zip(outputs, batch["index"].tolist()):
             question = self.split.questions[self.split.row(index)]
             self.spans.append((index, question, *best_span(row, self.split, index, self.setup.settings)))
 

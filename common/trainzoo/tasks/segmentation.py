@@ -1,5 +1,7 @@
 """Semantic segmentation: one label a pixel."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,7 +57,7 @@ def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arr
     config = spec.config
     labels = rng.randint(0, config.num_classes, (rows, config.image_size, config.image_size)).astype(np.uint8)
     labels[rng.rand(*labels.shape) < 0.1] = IGNORED
-    return random_images(config, rows, rng) | {"label": labels}
+    return {**random_images(config, rows, rng), "label": labels}
 
 
 def _classes(outputs: np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -72,7 +74,7 @@ class Metrics(BaseMetrics):
         self.confusion = np.zeros(self.classes**2)
 
     def add(self, outputs: np.ndarray, batch: Batch) -> None:
-        for row, index in zip(outputs, batch["index"].tolist(), strict=True):
+        for row, index in zip(outputs, batch["index"].tolist()):
             true = _mask(self.setup, "val", index)
             pairs = true.astype(np.int64) * self.classes + _classes(row, true.shape)
             self.confusion += np.bincount(pairs[true != IGNORED], minlength=len(self.confusion))

@@ -1,5 +1,7 @@
 """Text classification: one label for a sentence or a pair."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +31,7 @@ class Batches(TextBatches):
 
     def sample(self, request: Request, index: int) -> Arrays:
         label = self.setup.relabelled(self.splits[request.split].labels[index])
-        return self.stored(request, index) | {"label": np.asarray(label)}
+        return {**self.stored(request, index), "label": np.asarray(label)}
 
 
 def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
@@ -37,7 +39,7 @@ def synthetic_split(count: int, settings: Settings, num_classes: int) -> Split:
 
 
 def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arrays:
-    return random_text(spec.config, rows, rng) | {"label": rng.randint(0, spec.config.num_classes, rows)}
+    return {**random_text(spec.config, rows, rng), "label": rng.randint(0, spec.config.num_classes, rows)}
 
 
 class Metrics(BaseMetrics):

@@ -1,5 +1,7 @@
 """What the text tasks share: batches padded to one of a few lengths, and input for `verify` and `predict`."""
 
+from __future__ import annotations
+
 import abc
 from typing import Any
 

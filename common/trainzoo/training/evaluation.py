@@ -1,5 +1,7 @@
 """Scoring the validation data, each sample once, with the first rank's statistics."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
 
@@ -33,7 +35,7 @@ def _evaluated_weights(engine: Engine, use_ema: bool, world_size: int) -> Iterat
 def _gather_ragged(engine: Engine, state: np.ndarray) -> list[np.ndarray]:
     sizes = engine.gather(np.array([len(state)]))[:, 0]
     padded = engine.gather(np.pad(state, (0, sizes.max() - len(state))))
-    return [row[:size] for row, size in zip(padded, sizes, strict=True)]
+    return [row[:size] for row, size in zip(padded, sizes)]
 
 
 def evaluate(engine: Engine, feed: Feed) -> dict[str, float] | None:

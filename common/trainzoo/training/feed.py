@@ -1,5 +1,7 @@
 """One rank's batches, and the count of samples that had to be skipped."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
@@ -65,7 +67,7 @@ class Feed:
                 self.unshared_tokens += int(batch["attention"].sum())
             # Rows are in a random order, so each input's neighbour is a sample at random.
             inputs = SHUFFLED_INPUTS & batch.keys() if self.settings.shuffle_labels else ()
-            yield batch | {name: np.roll(batch[name], 1, axis=0) for name in inputs}
+            yield {**batch, **{name: np.roll(batch[name], 1, axis=0) for name in inputs}}
 
     def _training_stream(self, done: int, last_step: int) -> Iterator[Arrays]:
         settings, placement, count = self.settings, self.placement, len(self.splits["train"])

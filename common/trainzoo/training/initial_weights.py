@@ -1,7 +1,10 @@
 """The weights that a run starts from: drawn in NumPy, so the same in every framework, or taken from a file."""
 
+from __future__ import annotations
+
 import fnmatch
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -38,7 +41,7 @@ def draw_weights(tensors: Mapping[str, TensorInfo], rules: Mapping[str, str], se
         kind = next(matches, None) or _default_distribution(name, tensors)
         if kind == "native":
             continue
-        shape = tensors.get(name.removesuffix("bias") + "weight", info).shape or (1,)
+        shape = tensors.get(re.sub("bias$", "", name) + "weight", info).shape or (1,)
         fan_in, fan_out = math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
         rng = np.random.RandomState(derive_seed("init", seed, name))
         spreads = {"he_normal": math.sqrt(2 / fan_out), "normal_0.02": 0.02}

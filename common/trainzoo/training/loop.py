@@ -1,5 +1,7 @@
 """The training loop, for every framework."""
 
+from __future__ import annotations
+
 import math
 import time
 from pathlib import Path

@@ -1,5 +1,7 @@
 """What a rank does in each mode: train, only evaluate, or only time the loader."""
 
+from __future__ import annotations
+
 import math
 import platform
 import resource
@@ -37,7 +39,7 @@ def run_mode(plan: Plan, feed: Feed) -> dict[str, Any]:
         summary = _evaluate(engine, plan, feed)
     else:
         summary = _train(engine, plan, feed)
-    summary |= {"skipped_samples": feed.skipped_count, **_peak_memory(engine)}
+    summary.update({"skipped_samples": feed.skipped_count, **_peak_memory(engine)})
     trained = plan.settings.trains and summary["status"] == "finished" and summary["timed_steps"]
     if trained and feed.placement.world_size > 1:
         summary["probes"] = run_probes(engine, spec, feed)
@@ -129,7 +131,7 @@ def _time_loading(engine: Engine, plan: Plan, feed: Feed) -> dict[str, Any]:
     if (agreement := agree(engine, feed)).stop:
         return {"status": "interrupted"}
     speed = {"samples_per_second": timed * settings.global_batch / seconds}
-    speed |= {"tokens_per_second": agreement.tokens / seconds} if agreement.tokens else {}
+    speed.update({"tokens_per_second": agreement.tokens / seconds} if agreement.tokens else {})
     reporter.announce("epoch", epoch=0, **speed)
     timing = {"timed_steps": timed, "timed_seconds": seconds, "untimed_warmup_steps": meter.warmup_steps}
     return {"status": "finished", **speed, **timing}

@@ -1,5 +1,7 @@
 """Everything that was decided before the ranks start. Each rank reads it from a file."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,10 +55,12 @@ class Plan:
         files.write_json(path, asdict(self))
 
     @classmethod
-    def read(cls, path: Path) -> "Plan":
+    def read(cls, path: Path) -> Plan:
         stored: dict[str, Any] = files.read_json(path)
-        stored |= {
-            "settings": Settings.from_json(stored["settings"]),
-            "network": Network(**stored["network"]),
-        }
+        stored.update(
+            {
+                "settings": Settings.from_json(stored["settings"]),
+                "network": Network(**stored["network"]),
+            }
+        )
         return cls(**stored)

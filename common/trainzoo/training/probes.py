@@ -4,6 +4,8 @@ Ranks wait for one another inside a step, so all take equally long, and exchangi
 apart from computing them. One probe therefore has no collective, and the other nothing else.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 import statistics

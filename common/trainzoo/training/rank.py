@@ -1,5 +1,7 @@
 """A rank's process, from its start to its exit status."""
 
+from __future__ import annotations
+
 import contextlib
 import faulthandler
 import os
@@ -37,7 +39,7 @@ def explain(error: BaseException, plan: Plan) -> tuple[str, bool]:
         return memory.advice(plan.settings), True
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}.", True
-    return "".join(traceback.format_exception(error)).rstrip(), False
+    return "".join(traceback.format_exception(type(error), error, error.__traceback__)).rstrip(), False
 
 
 def main(scratch: Path, supervisor: int) -> int:

@@ -1,5 +1,7 @@
 """The run's length, and the learning rate as a plain function of the step."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """A run's state, to and from a checkpoint."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import shutil
@@ -56,7 +58,7 @@ def start_afresh(engine: Engine, plan: Plan, feed: Feed) -> Progress:
         feed.reporter.announce("notice", text=f"Loaded {len(loaded)} tensors from {source}.{details}")
     if network.library_name is None:
         missing = {name: info for name, info in engine.tensors.items() if name not in loaded}
-        loaded |= draw_weights(missing, network.init, settings.seed)
+        loaded.update(draw_weights(missing, network.init, settings.seed))
     engine.write_state(WEIGHTS, loaded)
     if settings.ema:
         engine.write_state(EMA, engine.read_state(WEIGHTS))
@@ -79,7 +81,7 @@ def restore(engine: Engine, plan: Plan, feed: Feed, path: Path) -> Progress:
             engine.write_state(slot, arrays)
     engine.write_counters(info.counters)
     if info.dataset_fingerprint == feed.dataset.fingerprint:
-        feed.skipped |= {split: set(indices) for split, indices in info.skipped.items()}
+        feed.skipped.update({split: set(indices) for split, indices in info.skipped.items()})
     return Progress(info.step, info.train_seconds, info.best_metric, info.evaluation, str(path))
 
 
@@ -92,7 +94,7 @@ def _checkpoint_folder(plan: Plan) -> Path:
         with contextlib.suppress(OSError):  # some network file systems have no links
             folder.symlink_to(model_dir)
     folder.mkdir(exist_ok=True)
-    return job / folder.readlink() if folder.is_symlink() else folder
+    return job / os.readlink(folder) if folder.is_symlink() else folder
 
 
 def save(engine: Engine, plan: Plan, feed: Feed, progress: Progress, epoch_steps: int, is_best: bool) -> None:
@@ -103,7 +105,9 @@ def save(engine: Engine, plan: Plan, feed: Feed, progress: Progress, epoch_steps
     counters = engine.read_counters()
     if not first:
         return
-    groups |= {name: engine.read_state(name) for name in ((WEIGHTS, EMA) if settings.ema else (WEIGHTS,))}
+    groups.update(
+        {name: engine.read_state(name) for name in ((WEIGHTS, EMA) if settings.ema else (WEIGHTS,))}
+    )
     for name, array in groups[WEIGHTS].items():
         if not np.isfinite(array).all():
             raise TrainzooError(f"After step {progress.step}, {name} is not finite. Try a lower --lr.")

@@ -1,5 +1,7 @@
 """Samples over wall time, waiting for data included."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import dataclass
 
@@ -14,7 +16,7 @@ class Tally:
     data_seconds: float = 0.0
     tokens: int = 0  # without padding
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.steps += other.steps
         self.seconds += other.seconds
         self.data_seconds += other.data_seconds

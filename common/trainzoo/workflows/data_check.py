@@ -1,5 +1,7 @@
 """Reads every sample of a dataset, to find what would spoil a run before it starts."""
 
+from __future__ import annotations
+
 import hashlib
 import multiprocessing
 import signal
@@ -46,7 +48,7 @@ class Findings:
             "notices": self.dataset.notices,
             "samples": {split: sum(counts) for split, counts in self.counts.items()},
             "classes": [
-                {"name": name} | {split: counts[label] for split, counts in self.counts.items()}
+                {"name": name, **{split: counts[label] for split, counts in self.counts.items()}}
                 for label, name in enumerate(self.dataset.classes)
             ],
             "unreadable": [{"sample": where, "cause": why} for where, why in self.unreadable],
@@ -88,10 +90,13 @@ def _read_all(
     unreadable = []
     chunks = [(index, name, start) for name, split in splits.items() for start in range(0, len(split), CHUNK)]
     pool = ProcessPoolExecutor(min(workers, len(chunks)), multiprocessing.get_context("fork"), _start_worker)
+    futures = []
     try:
-        results = pool.map(_read_chunk, chunks)  # forks now, before the progress bar starts its thread
+        # It forks now, before the progress bar starts its thread.
+        futures = [pool.submit(_read_chunk, chunk) for chunk in chunks]
         with tqdm(total=sum(map(len, splits.values())), desc="Reading", unit=" images", disable=None) as bar:
-            for (_, name, start), (values, damage) in zip(chunks, results, strict=True):
+            for (_, name, start), future in zip(chunks, futures):
+                values, damage = future.result()
                 digests[name][start : start + len(values)] = values
                 unreadable += damage
                 bar.update(len(values))
@@ -100,7 +105,9 @@ def _read_all(
             "A reading process died, perhaps for lack of memory. Try fewer --workers."
         ) from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in futures:
+            future.cancel()
+        pool.shutdown()
     return digests, unreadable
 
 

@@ -1,5 +1,7 @@
 """What this machine has for training, and what to do about what is wrong. It installs and imports nothing."""
 
+from __future__ import annotations
+
 import os
 import platform
 import shutil

@@ -1,5 +1,7 @@
 """The side of `predict` and `export` that runs in a framework's environment."""
 
+from __future__ import annotations
+
 import textwrap
 from dataclasses import replace
 from pathlib import Path

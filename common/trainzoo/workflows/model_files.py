@@ -1,5 +1,7 @@
 """The files that are generated from a card: each framework folder's train.py, scripts and README."""
 
+from __future__ import annotations
+
 import os
 import shlex
 import sys

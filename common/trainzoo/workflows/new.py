@@ -1,5 +1,7 @@
 """`trainzoo new`: a model's folder, or another framework in one, from a template."""
 
+from __future__ import annotations
+
 import keyword
 import re
 from pathlib import Path
@@ -26,7 +28,9 @@ _OF_THE_ORIGINAL = re.compile(r"^(aliases|benchmark_name|parameters|published):.
 def _folder_for(target: str) -> Path:
     """A relative target lies in the checkout when the command runs there, else in the current folder."""
     clone, here, path = zoo.checkout(), Path.cwd().resolve(), Path(target).expanduser()
-    inside = clone and here.is_relative_to(clone) and path.parts[:1] in [(domain,) for domain in zoo.DOMAINS]
+    inside = (
+        clone and clone in (here, *here.parents) and path.parts[:1] in [(domain,) for domain in zoo.DOMAINS]
+    )
     folder = ((clone if clone and inside else here) / path).resolve()
     if len(folder.parts) < 4 or folder.parts[-3] not in zoo.DOMAINS:
         raise Refusal(f"`{target}` must end in cv/<area>/<model>, such as cv/classification/my_net.")

@@ -1,5 +1,7 @@
 """`trainzoo report`: one report on the jobs below some folders, and its gates."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,5 +1,7 @@
 """A request to train, and what it would run. A dry run must be quick, so nothing here loads NumPy."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Mapping, Sequence

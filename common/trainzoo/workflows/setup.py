@@ -1,5 +1,7 @@
 """Installing ahead of the first run, and carrying an install to a machine with no network."""
 
+from __future__ import annotations
+
 import os
 import platform
 import subprocess

@@ -1,5 +1,7 @@
 """`trainzoo train`: from settings to a finished job folder."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -130,7 +132,7 @@ def _run_job(
         hosts = leader.compare(host_facts(plan, dataset, runtime), console.say)
     elif settings.docker:
         runtime.prepare()  # an image that cannot run is refused before there is a job folder
-    facts = _known_facts(request, run, plan, dataset) | {"hosts": hosts}
+    facts = {**_known_facts(request, run, plan, dataset), "hosts": hosts}
     first_host = not who or who.rank == 0
 
     with contextlib.ExitStack() as stack:
@@ -184,7 +186,7 @@ def train(request: Request) -> Finished:
     if layout is None or len(layout.names) == 1:
         return _run_job(request, resolve_request(request, layout, dry=False))
     shared = {name: value for name, value in request.given.items() if name not in sameness.OWN_SETTINGS}
-    flags = json.loads(json.dumps(shared | {"model": request.card.name, "framework": request.framework}))
+    flags = json.loads(json.dumps({**shared, "model": request.card.name, "framework": request.framework}))
     if layout.index:
         return Finished(follow(layout, request.card, request.given, flags))
     with leading(layout, request.card.folder, flags) as leader:

@@ -1,5 +1,7 @@
 """Using a trained job: `predict` and `export`."""
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -41,7 +43,7 @@ class Trained:
         network = network_of(self.card, framework, self.info.settings["architecture"])[1]
         arguments = {"checkpoint": str(self.checkpoint), "framework": framework, "network": asdict(network)}
         return call(
-            framework, f"{INFERENCE}:{function}", arguments | more, hardware, network.purposes + purposes
+            framework, f"{INFERENCE}:{function}", {**arguments, **more}, hardware, network.purposes + purposes
         )
 
 
@@ -70,7 +72,7 @@ def _drawings(images: Sequence[str], folder: Path) -> list[str]:
         stem if stems.count(stem) == 1 else f"{stem}-{number}" for number, stem in enumerate(stems, start=1)
     ]
     paths = [(folder / f"{name}.png").resolve() for name in names]
-    return [str(path.with_stem(f"{path.stem}-drawn") if path in given else path) for path in paths]
+    return [str(path.with_name(f"{path.stem}-drawn.png") if path in given else path) for path in paths]
 
 
 def predict(trained: Trained, questions: Questions, framework: str | None, device: str | None) -> list[Any]:
@@ -82,9 +84,7 @@ def predict(trained: Trained, questions: Questions, framework: str | None, devic
         inputs = [str(Path(image).absolute()) for image in inputs]
     hardware = select_hardware(device, 1, None, interpreters.named_or_active().installed)
     more = {
-        "inputs": list(
-            zip(inputs, inputs if reads_text else _drawings(inputs, questions.drawings), strict=True)
-        ),
+        "inputs": list(zip(inputs, inputs if reads_text else _drawings(inputs, questions.drawings))),
         "vendor": hardware.vendor,
         "top": questions.top,
         "tokenizer": require_tokenizer(questions.tokenizer) if questions.tokenizer else None,
@@ -97,7 +97,7 @@ def _export_image_network(trained: Trained, target: str, folder: Path) -> None:
     framework, purposes = ("pytorch", ["onnx"]) if target == "onnx" else (target, [])
     trained.call("export", framework, {"target": target, "folder": str(folder)}, None, purposes)
     preprocessing = {name: trained.info.settings[name] for name in PREPROCESSING}
-    files.write_json(folder / "preprocessing.json", preprocessing | {"classes": trained.info.classes})
+    files.write_json(folder / "preprocessing.json", {**preprocessing, "classes": trained.info.classes})
 
 
 def export(trained: Trained, target: str, folder: Path) -> None:

@@ -41,13 +41,13 @@ def export_transformers(card: Card, checkpoint: Path, info: CheckpointInfo, fold
         (folder / "tokenizer.json").write_text(description, encoding="utf-8")
         known = json.loads(description)["model"]["vocab"]
         special = {name: token for name, token in _SPECIAL_TOKENS.items() if token in known}
-        config |= {
-            f"{name}_id": known[special[name]] for name in ("bos_token", "eos_token") if name in special
-        }
+        config.update(
+            {f"{name}_id": known[special[name]] for name in ("bos_token", "eos_token") if name in special}
+        )
         inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if kind == "bert" else [])]
         settings = {"tokenizer_class": "PreTrainedTokenizerFast", "model_input_names": inputs, **special}
         files.write_json(
-            folder / "tokenizer_config.json", settings | {"model_max_length": info.settings["max_length"]}
+            folder / "tokenizer_config.json", {**settings, "model_max_length": info.settings["max_length"]}
         )
     files.write_json(folder / "config.json", config)
     (folder / "load.py").write_text(_LOADER.format(name=card.transformers))

@@ -1,5 +1,7 @@
 """Models import as `trainzoo.zoo.cv...`, whether they are in the wheel, a checkout or TRAINZOO_MODELS."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 

@@ -1,5 +1,7 @@
 """DenseNet121's sizes, for the frameworks whose libraries lack it under torchvision's names."""
 
+from __future__ import annotations
+
 STEM, GROWTH, BOTTLENECK, LAST = 64, 32, 128, 1024
 LAYERS = (6, 12, 24, 16)
 

@@ -1,5 +1,7 @@
 """EfficientNet-B0's sizes, for the frameworks whose libraries lack it."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 STEM, LAST = 32, 1280

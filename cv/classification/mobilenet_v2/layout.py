@@ -1,5 +1,7 @@
 """MobileNetV2's sizes, for the frameworks whose libraries lack it."""
 
+from __future__ import annotations
+
 STEM, LAST = 32, 1280
 DROPOUT = 0.2
 # Expansion, channels, blocks and the first block's stride: table 2 of the paper.

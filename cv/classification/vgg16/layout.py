@@ -1,5 +1,7 @@
 """VGG16's sizes."""
 
+from __future__ import annotations
+
 from trainzoo.engine import ModelConfig
 from trainzoo.errors import Refusal
 

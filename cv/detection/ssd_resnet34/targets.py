@@ -1,5 +1,7 @@
 """SSD's default boxes, and the way from objects to their targets and back."""
 
+from __future__ import annotations
+
 import functools
 import math
 
@@ -31,7 +33,7 @@ def levels(image_size: int) -> list[tuple[int, bool]]:
     return found
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def default_boxes(image_size: int) -> np.ndarray:
     """Centres and sizes, by level, row, column and shape. There are 8,732 at 300 pixels."""
     found = []

@@ -1,5 +1,7 @@
 """YOLOv3's anchors, and the way from objects to their targets and back."""
 
+from __future__ import annotations
+
 import functools
 
 import numpy as np
@@ -33,13 +35,13 @@ def training_sides(config: ModelConfig) -> list[int]:
     )
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def anchors(image_size: int) -> tuple[np.ndarray, np.ndarray]:
     """Centres and sizes, by stride, row, column and shape; and the side of each one's cell."""
     if image_size % STRIDES[0]:
         raise Refusal(f"YOLOv3 needs an --image-size that is a multiple of {STRIDES[0]}.")
     found = []
-    for stride, shapes in zip(STRIDES, SHAPES, strict=True):
+    for stride, shapes in zip(STRIDES, SHAPES):
         middles = np.arange(stride / 2, image_size, stride) / image_size
         found += [(x, y, *shape, stride / image_size) for y in middles for x in middles for shape in shapes]
     return np.array(found)[:, :4], np.array(found)[:, 4:]

@@ -1,5 +1,7 @@
 """U-Net's sizes."""
 
+from __future__ import annotations
+
 from trainzoo.engine import ModelConfig
 from trainzoo.errors import Refusal
 

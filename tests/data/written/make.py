@@ -60,10 +60,8 @@ def webdataset():
     import webdataset as wds
 
     for split, samples in SPLITS:
-        with (
-            open(place("webdataset", split + "-000000.tar"), "wb") as file,
-            wds.TarWriter(file, mtime=0) as writer,
-        ):
+        path = place("webdataset", split + "-000000.tar")
+        with open(path, "wb") as file, wds.TarWriter(file, mtime=0) as writer:
             for sample in samples:
                 writer.write({"__key__": "sample" + str(sample), "png": pixels(sample), "cls": sample % 3})
 

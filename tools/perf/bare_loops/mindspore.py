@@ -1,5 +1,7 @@
 """A hand-written MindSpore training step, compiled as its tutorials advise."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import mindspore as ms

@@ -1,5 +1,7 @@
 """A hand-written PaddlePaddle training step, to measure the engine against."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A bare PyTorch training step, with channels-last and the fused optimizer."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import numpy as np

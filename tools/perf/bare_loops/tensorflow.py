@@ -1,5 +1,7 @@
 """A TensorFlow training step with nothing of trainzoo in it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import keras

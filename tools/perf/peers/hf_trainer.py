@@ -16,7 +16,7 @@ if __name__ == "__main__":
         Stopwatch(batch, skipped, steps),
     )
     tokens = tokenizer([text for text, _ in rows], truncation=True, max_length=128)["input_ids"]
-    samples = [{"input_ids": ids, "labels": int(label)} for ids, (_, label) in zip(tokens, rows, strict=True)]
+    samples = [{"input_ids": ids, "labels": int(label)} for ids, (_, label) in zip(tokens, rows)]
 
     class Timer(transformers.TrainerCallback):
         def on_step_end(self, *arguments: Any, **options: Any) -> None:

@@ -1,5 +1,7 @@
 """Timing a peer's steps after its first few."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterable
 

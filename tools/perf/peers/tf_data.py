@@ -1,5 +1,7 @@
 """tf.data with its fused decode and crop. Its resize is antialiased only on request."""
 
+from __future__ import annotations
+
 import functools
 import sys
 

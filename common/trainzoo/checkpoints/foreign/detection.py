@@ -111,4 +111,4 @@ def _without_wrappers(arrays: Arrays) -> Arrays:
         names = [re.sub(r"^(module\.)+", "", name) for name in names]
     if len(set(names)) < len(names):
         raise Unsupported("it holds a tensor twice, with and without a prefix. Save one model's state_dict.")
-    return dict(zip(names, kept.values(), strict=True))
+    return dict(zip(names, kept.values()))

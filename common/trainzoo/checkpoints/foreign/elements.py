@@ -1,5 +1,7 @@
 """The element types that weights files hold, and a limit on what a file may unpack to."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What mindspore.save_checkpoint writes: protobuf records of a name, a shape, a type and bytes."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterator
 from typing import Any

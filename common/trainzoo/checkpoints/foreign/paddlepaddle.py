@@ -1,25 +1,27 @@
 """What paddle.save writes: a pickle of NumPy arrays."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
 from trainzoo.checkpoints.foreign import Unsupported
 from trainzoo.checkpoints.foreign.elements import BFLOAT16, NUMPY_TYPES, Budget, decode, sizes
-from trainzoo.checkpoints.foreign.pickles import Call, find_state, mapping
+from trainzoo.checkpoints.foreign.pickles import Call, begins_with, find_state, mapping
 from trainzoo.engine import Arrays
 
 NAME_TABLE = "StructuredToParameterName@@"
 LEAVES = {"_mean": "running_mean", "_variance": "running_var"}
 # By NumPy's codes, such as f4. Paddle keeps bfloat16 as uint16.
-ELEMENTS = {np.dtype(name).str[1:]: name for name in NUMPY_TYPES} | {"u2": BFLOAT16}
+ELEMENTS = {**{np.dtype(name).str[1:]: name for name in NUMPY_TYPES}, "u2": BFLOAT16}
 
 
 def _named(value: Any) -> tuple[str, Any]:
     """Below the top level, a tensor is saved as (Paddle's own name for it, array)."""
-    match value:
-        case Call(name="builtins.tuple" | "__builtin__.tuple", arguments=[[str(own_name), array]]):
-            return own_name, array
+    is_tuple = isinstance(value, Call) and value.name in ("builtins.tuple", "__builtin__.tuple")
+    if is_tuple and value.arguments and begins_with(pair := value.arguments[0], str) and len(pair) == 2:
+        return pair[0], pair[1]
     return "", value
 
 
@@ -30,20 +32,21 @@ def _is_tensor(value: Any) -> bool:
 
 def _bytes(value: Any) -> bytes:
     """Before protocol 3, a pickle had bytes only as Latin-1 text."""
-    match value:
-        case bytes():
-            return value
-        case str(text) | Call(name="_codecs.encode", arguments=[str(text), _]):
-            return text.encode("latin-1")
-        case Call(arguments=[]):
-            return b""
+    if isinstance(value, Call) and not value.arguments:
+        return b""
+    if isinstance(value, Call) and value.name == "_codecs.encode":
+        value = value.arguments[0]
+    if isinstance(value, (bytes, str)):
+        return value if isinstance(value, bytes) else value.encode("latin-1")
     raise ValueError("an array has no data")
 
 
 def numpy_array(value: Call, budget: Budget) -> np.ndarray:
-    match value.state:
-        case [_, shape, Call(arguments=[str(code), *_], state=[_, "<" | "|" | "=", *_]), fortran, data]:
-            element = ELEMENTS.get(code, code)
+    if begins_with(value.state, object, object, Call) and len(value.state) == 5:
+        _, shape, dtype, fortran, data = value.state
+        described = begins_with(dtype.arguments, str) and begins_with(dtype.state, object, str)
+        if described and dtype.state[1] in ("<", "|", "="):
+            element = ELEMENTS.get(dtype.arguments[0], dtype.arguments[0])
             budget.spend_on_tensor(sizes(shape), element)
             return decode(_bytes(data), element, shape, bool(fortran))
     raise ValueError("an array is incomplete, or big-endian")

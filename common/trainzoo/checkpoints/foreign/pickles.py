@@ -1,5 +1,7 @@
 """Reading a pickle as plain data. Nothing that it names is imported or called: a call becomes a `Call`."""
 
+from __future__ import annotations
+
 import pickletools
 import re
 from collections.abc import Callable
@@ -49,6 +51,12 @@ class Persistent:
     id: Any
 
 
+def begins_with(value: Any, *kinds: Any) -> bool:
+    """Whether it is a list or tuple whose first items are of these types."""
+    fits = isinstance(value, (list, tuple)) and len(value) >= len(kinds)
+    return fits and all(map(isinstance, value, kinds))
+
+
 def _global(module: Any, name: Any) -> Global:
     if not isinstance(module, str) or not isinstance(name, str):
         raise ValueError("a name is not text")
@@ -63,11 +71,11 @@ def _global(module: Any, name: Any) -> Global:
 
 def _set_items(target: Any, flat: list[Any]) -> Any:
     items = target.items if isinstance(target, Call) else target
-    if not isinstance(items, dict):
-        raise ValueError("keys are set on something that has none")
+    if not isinstance(items, dict) or len(flat) % 2:
+        raise ValueError("keys are set on something that has none, or without values")
     # Only text can name weights. Hashing a nested tuple could take forever or overflow the stack.
-    for key, value in zip(flat[::2], flat[1::2], strict=True):
-        if isinstance(key, str | bytes) and len(key) <= MAX_KEY_LENGTH:
+    for key, value in zip(flat[::2], flat[1::2]):
+        if isinstance(key, (str, bytes)) and len(key) <= MAX_KEY_LENGTH:
             items[key if isinstance(key, str) else key.decode("latin-1")] = value
     return target
 
@@ -115,76 +123,70 @@ class Unpickler:
         self.stack.append(value)
 
     def _follow(self, instruction: str, argument: Any) -> None:
-        match instruction:
-            case "PROTO" | "FRAME" | "STOP":
-                pass
-            case "NONE" | "NEWTRUE" | "NEWFALSE" | "EMPTY_TUPLE":
-                self._push(_CONSTANTS[instruction])
-            case "EMPTY_LIST" | "EMPTY_SET":
-                self._push([])
-            case "EMPTY_DICT":
-                self._push({})
-            case "MARK":
-                self.marked.append(self.stack)
-                self.stack = []
-            case "POP":
-                self.stack.pop()
-            case "POP_MARK":
-                self._since_mark()
-            case "PUT" | "BINPUT" | "LONG_BINPUT" | "MEMOIZE":
-                self.memo[len(self.memo) if argument is None else argument] = self.stack[-1]
-            case "GET" | "BINGET" | "LONG_BINGET":
-                self._push(self.memo[argument])
-            case "TUPLE" | "FROZENSET":
-                self._push(tuple(self._since_mark()))
-            case "TUPLE1" | "TUPLE2" | "TUPLE3":
-                self._push(tuple(self._take(int(instruction[-1]))))
-            case "LIST":
-                self._push(self._since_mark())
-            case "DICT":
-                self._push(_set_items({}, self._since_mark()))
-            case "APPEND" | "APPENDS" | "ADDITEMS":
-                values = self._take(1) if instruction == "APPEND" else self._since_mark()
-                _append(self.stack[-1], values)
-            case "SETITEM" | "SETITEMS":
-                values = self._take(2) if instruction == "SETITEM" else self._since_mark()
-                _set_items(self.stack[-1], values)
-            case "GLOBAL":
-                self._push(_global(*argument.split(" ", 1)))
-            case "STACK_GLOBAL":
-                self._push(_global(*self._take(2)))
-            case "REDUCE" | "NEWOBJ":
-                function, arguments = self._take(2)
-                if not isinstance(function, Global) or not isinstance(arguments, tuple):
-                    raise ValueError("a call has no function or no arguments")
-                self._push(Call(function.name, arguments))
-            case "BUILD":
-                state = self.stack.pop()
-                if isinstance(self.stack[-1], Call):
-                    self.stack[-1].state = state
-            case "BINPERSID":
-                self.references.append(Persistent(self.stack.pop()))
-                self._push(self.references[-1])
-            case _:
-                raise Unsupported(
-                    f"its pickle would run code, through the instruction {instruction}. Nothing was run. "
-                    "Save only the model's state_dict."
-                )
+        if instruction in ("PROTO", "FRAME", "STOP"):
+            pass
+        elif instruction in ("NONE", "NEWTRUE", "NEWFALSE", "EMPTY_TUPLE"):
+            self._push(_CONSTANTS[instruction])
+        elif instruction in ("EMPTY_LIST", "EMPTY_SET"):
+            self._push([])
+        elif instruction == "EMPTY_DICT":
+            self._push({})
+        elif instruction == "MARK":
+            self.marked.append(self.stack)
+            self.stack = []
+        elif instruction == "POP":
+            self.stack.pop()
+        elif instruction == "POP_MARK":
+            self._since_mark()
+        elif instruction in ("PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE"):
+            self.memo[len(self.memo) if argument is None else argument] = self.stack[-1]
+        elif instruction in ("GET", "BINGET", "LONG_BINGET"):
+            self._push(self.memo[argument])
+        elif instruction in ("TUPLE", "FROZENSET"):
+            self._push(tuple(self._since_mark()))
+        elif instruction in ("TUPLE1", "TUPLE2", "TUPLE3"):
+            self._push(tuple(self._take(int(instruction[-1]))))
+        elif instruction == "LIST":
+            self._push(self._since_mark())
+        elif instruction == "DICT":
+            self._push(_set_items({}, self._since_mark()))
+        elif instruction in ("APPEND", "APPENDS", "ADDITEMS"):
+            values = self._take(1) if instruction == "APPEND" else self._since_mark()
+            _append(self.stack[-1], values)
+        elif instruction in ("SETITEM", "SETITEMS"):
+            values = self._take(2) if instruction == "SETITEM" else self._since_mark()
+            _set_items(self.stack[-1], values)
+        elif instruction == "GLOBAL":
+            self._push(_global(*argument.split(" ", 1)))
+        elif instruction == "STACK_GLOBAL":
+            self._push(_global(*self._take(2)))
+        elif instruction in ("REDUCE", "NEWOBJ"):
+            function, arguments = self._take(2)
+            if not isinstance(function, Global) or not isinstance(arguments, tuple):
+                raise ValueError("a call has no function or no arguments")
+            self._push(Call(function.name, arguments))
+        elif instruction == "BUILD":
+            state = self.stack.pop()
+            if isinstance(self.stack[-1], Call):
+                self.stack[-1].state = state
+        elif instruction == "BINPERSID":
+            self.references.append(Persistent(self.stack.pop()))
+            self._push(self.references[-1])
+        else:
+            raise Unsupported(
+                f"its pickle would run code, through the instruction {instruction}. Nothing was run. "
+                "Save only the model's state_dict."
+            )
 
 
 def mapping(value: Any) -> dict[str, Any]:
     """The text keys of a dict or OrderedDict; nothing for any other value."""
-    match value:
-        case dict():
-            return value
-        case Call(arguments=[list(pairs)]):  # Python 2 passed the items to OrderedDict()
-            found = {
-                pair[0]: pair[1] for pair in pairs if isinstance(pair, list) and isinstance(pair[0], str)
-            }
-            return found | value.items
-        case Call():
-            return value.items
-    return {}
+    if not isinstance(value, Call):
+        return value if isinstance(value, dict) else {}
+    # Python 2 passed the items to OrderedDict()
+    pairs = value.arguments[0] if begins_with(value.arguments, list) else []
+    found = {pair[0]: pair[1] for pair in pairs if isinstance(pair, list) and isinstance(pair[0], str)}
+    return {**found, **value.items}
 
 
 def find_state(root: Any, is_tensor: Callable[[Any], bool]) -> dict[str, Any]:

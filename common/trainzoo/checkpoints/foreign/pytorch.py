@@ -1,5 +1,7 @@
 """The three containers that torch.save has written: a zip, a run of pickles, and at first a tar."""
 
+from __future__ import annotations
+
 import functools
 import io
 import itertools
@@ -9,13 +11,13 @@ import zipfile
 from collections.abc import Callable
 from mmap import mmap
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import numpy as np
 
 from trainzoo.checkpoints.foreign import Unsupported
 from trainzoo.checkpoints.foreign.elements import BFLOAT16, Budget, sizes, stored_dtype, widen
-from trainzoo.checkpoints.foreign.pickles import Call, Global, Persistent, Unpickler, find_state
+from trainzoo.checkpoints.foreign.pickles import Call, Global, Persistent, Unpickler, begins_with, find_state
 from trainzoo.engine import Arrays
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
@@ -37,7 +39,7 @@ TENSOR = "torch._utils._rebuild_tensor"
 
 def _element(kind: Global) -> str:
     """Of `torch.FloatStorage`, or of `torch.float32`."""
-    name = kind.name.rpartition(".")[2].removesuffix("Storage")
+    name = kind.name.rpartition(".")[2].partition("Storage")[0]
     return ELEMENTS.get(name, name)
 
 
@@ -45,6 +47,10 @@ def _is_tensor(value: Any) -> bool:
     return isinstance(value, Persistent) or (
         isinstance(value, Call) and value.name.startswith((TENSOR, *PARAMETERS))
     )
+
+
+def _names_a_storage(reference: Persistent) -> bool:
+    return begins_with(reference.id, object, Global, str)
 
 
 def _unwrapped(value: Any) -> Any:
@@ -57,31 +63,28 @@ def _view(data: Any, element: str, offset: int, shape: Any, strides: Any, budget
     stored = np.frombuffer(data, stored_dtype(element))
     if 0 in shape:
         return widen(stored[:0].reshape(shape), element)
-    last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-    if last >= len(stored):
+    last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides))
+    if len(shape) != len(strides) or last >= len(stored):
         raise ValueError("a tensor reaches outside its data")
     steps = [stride * stored.itemsize for stride in strides]
     return widen(np.lib.stride_tricks.as_strided(stored[offset:], shape, steps), element)
 
 
 def _arrays(root: Any, storage: Callable[[str], bytes], budget: Budget) -> Arrays:
-    storage = functools.cache(storage)
+    storage = functools.lru_cache(None)(storage)
     arrays = {}
     for name, value in find_state(root, _is_tensor).items():
-        match _unwrapped(value):
-            case Call(
-                arguments=[Persistent([_, Global() as kind, str(key), *_] as reference), *_] as arguments
-            ):
-                _, offset, shape, strides, *extras = arguments[:8]
-                if (
-                    len(reference) > 5 and reference[5]
-                ):  # in early versions, a storage could be part of another
-                    offset = sum(sizes((offset, reference[5][1])))
-                # Newer element types have an untyped storage, and their name comes after the strides.
-                kind = next((extra for extra in extras if isinstance(extra, Global)), kind)
-                arrays[name] = _view(storage(key), _element(kind), offset, shape, strides, budget)
-            case _:
-                raise ValueError(f"{name[:80]!r} has no data")
+        call = _unwrapped(value)
+        arguments = call.arguments if isinstance(call, Call) else ()
+        if not (begins_with(arguments, Persistent) and _names_a_storage(arguments[0])):
+            raise ValueError(f"{name[:80]!r} has no data")
+        stored, offset, shape, strides, *extras = arguments[:8]
+        _, kind, key = stored.id[:3]
+        if len(stored.id) > 5 and stored.id[5]:  # in early versions, a storage could be part of another
+            offset = sum(sizes((offset, stored.id[5][1])))
+        # Newer element types have an untyped storage, and their name comes after the strides.
+        kind = next((extra for extra in extras if isinstance(extra, Global)), kind)
+        arrays[name] = _view(storage(key), _element(kind), offset, shape, strides, budget)
     return arrays
 
 
@@ -120,24 +123,21 @@ def _skip_storage(data: mmap, kind: Global) -> slice:
 def read_legacy(data: mmap, unpickler: Unpickler, budget: Budget) -> Arrays:
     """What follows the magic number: a version, the system, the object, the storages' keys and their data."""
     _, _, root = (unpickler.load() for _ in range(3))
-    kinds = {}
-    for reference in unpickler.references:
-        match reference.id:
-            case ["storage", Global() as kind, str(key), *_]:
-                kinds[key] = kind
+    storages = [reference.id for reference in unpickler.references if _names_a_storage(reference)]
+    kinds = {key: kind for word, kind, key, *_ in storages if word == "storage"}
     places = {_key(key): _skip_storage(data, kinds[_key(key)]) for key in unpickler.load()}
     return _arrays(root, lambda key: data[places[key]], budget)
 
 
 def _key(value: Any) -> str:
-    if not isinstance(value, str | int):
+    if not isinstance(value, (str, int)):
         raise ValueError("a storage has no key")
     return str(value)
 
 
 def read_tar(data: mmap, budget: Budget) -> Arrays:
     """PyTorch 0.1's form, in which torchvision's first ResNet weights are still passed around."""
-    with tarfile.open(fileobj=data, mode="r:") as archive:
+    with tarfile.open(fileobj=cast(IO[bytes], data), mode="r:") as archive:
         starts = {member.name: member.offset_data for member in itertools.islice(archive, 8)}
     if not {"storages", "tensors", "pickle"} & starts.keys():
         raise Unsupported("it is a tar archive that torch.save did not write. Unpack it first.")

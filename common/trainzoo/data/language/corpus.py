@@ -1,7 +1,10 @@
 """Plain text and JSON Lines, as one stream of tokens cut into blocks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Tuple
 
 import numpy as np
 
@@ -21,7 +24,7 @@ PIECE_CHARACTERS = 1 << 18
 TEXTS_AT_ONCE = 32
 
 # Some text, and whether it begins a document.
-Piece = tuple[str, bool]
+Piece = Tuple[str, bool]
 
 
 def _plain(path: Path) -> Iterator[Piece]:
@@ -56,7 +59,7 @@ def blocks(source: str, found: Iterable[Piece], tokenizer: Tokenizer, needs: Nee
     masked, marks, tokens = needs.task == "masked_language_model", tokenizer.marks, Spool(np.int32)
     between = marks.separator if masked else marks.end_of_text
     for batch in in_batches(found, TEXTS_AT_ONCE):
-        for encoding, (_, begins) in zip(tokenizer.encode([piece for piece, _ in batch]), batch, strict=True):
+        for encoding, (_, begins) in zip(tokenizer.encode([piece for piece, _ in batch]), batch):
             if begins and tokens.count and between >= 0:
                 tokens.extend([between])
             tokens.extend(encoding.ids)

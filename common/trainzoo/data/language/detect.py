@@ -1,7 +1,10 @@
 """Which layouts each text task reads."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
+from typing import List, Optional
 
 from trainzoo.data.language import corpus, labelled, pretraining, squad
 from trainzoo.data.language.tokens import Tokenizer
@@ -9,7 +12,7 @@ from trainzoo.data.layouts.found import Search
 from trainzoo.data.layouts.parts import Layout, Part, Parts, Place
 from trainzoo.data.needs import Needs, NoTokenizer
 
-Files = list[Path] | None
+Files = Optional[List[Path]]
 
 
 def _finder(*patterns: str) -> Callable[[Place], dict[str, list[Path]]]:

@@ -1,5 +1,7 @@
 """The built-in sample for the text tasks: the reference text behind Python's help(), with a tokenizer of its own."""
 
+from __future__ import annotations
+
 import collections
 import re
 import string

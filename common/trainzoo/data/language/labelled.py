@@ -1,5 +1,7 @@
 """Labelled sentences or pairs, in GLUE's TSV files, CSV or JSON Lines."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -115,7 +117,7 @@ def _table(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     for number, record in json_lines(path):
         values, columns = list(record.values()), _by_title(list(record))
-        if columns is None or not all(isinstance(values[column], str | int | float) for column in columns):
+        if columns is None or not all(isinstance(values[column], (str, int, float)) for column in columns):
             keys = ", ".join(list(record)[:10])
             raise Refusal(
                 f"{path}, line {number}: expected a `text` (or `sentence1` and `sentence2`) and a `label`, in {keys}."

@@ -1,5 +1,7 @@
 """The TFRecord files that Google's create_pretraining_data.py writes. They are tokenised and masked already."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Tokenised text, as it is saved and memory-mapped."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

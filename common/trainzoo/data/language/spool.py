@@ -1,5 +1,7 @@
 """Arrays that grow on disk, so that a corpus may be larger than memory."""
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Sequence
 from typing import Any

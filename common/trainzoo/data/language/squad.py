@@ -1,9 +1,11 @@
 """SQuAD's JSON, with each context cut into windows that overlap."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, List, NamedTuple, Tuple
 
 import numpy as np
 
@@ -25,7 +27,7 @@ class Question(NamedTuple):
     start: int = 0  # of the first answer
 
 
-Paragraph = tuple[str, list[Question]]
+Paragraph = Tuple[str, List[Question]]
 
 
 def _question(entry: dict[str, Any], context: str, path: Path) -> Question:
@@ -68,11 +70,13 @@ def _answer_tokens(question: Question, characters: np.ndarray) -> tuple[int, int
 
 def windows(source: str, found: Iterable[Paragraph], tokenizer: Tokenizer, needs: Needs) -> Part:
     tokens, characters, details = Spool(np.int32), Spool(np.int32), Spool(np.int64)
-    texts, answers, contexts = list[bytes](), list[bytes](), list[int]()
+    texts: list[bytes] = []
+    answers: list[bytes] = []
+    contexts: list[int] = []
     for context, questions in found:
         encoding, *asked = tokenizer.encode([context, *(question.text for question in questions)])
         ids, spans = encoding.ids, np.array(encoding.offsets, np.int32).reshape(-1, 2)
-        for question, own in zip(questions, asked, strict=True):
+        for question, own in zip(questions, asked):
             head = own.ids[: min(LONGEST_QUESTION, needs.max_length // 2 - 2)]
             room, answer = needs.max_length - len(head) - 3, _answer_tokens(question, spans)
             overlap = min(needs.overlap, room // 2)

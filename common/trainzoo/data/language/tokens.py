@@ -1,5 +1,7 @@
 """Hugging Face's tokenizers, with the special tokens that the tasks need."""
 
+from __future__ import annotations
+
 import itertools
 import os
 from collections.abc import Iterable, Iterator

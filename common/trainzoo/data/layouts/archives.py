@@ -1,5 +1,7 @@
 """Reads zip and tar archives as a stream of members, trusting none of their sizes or names."""
 
+from __future__ import annotations
+
 import bz2
 import contextlib
 import gzip
@@ -61,11 +63,10 @@ def decompressor(path: Path) -> Callable[..., Any] | None:
 
 @contextlib.contextmanager
 def open_tar(path: Path) -> Iterator[tarfile.TarFile]:
-    with (
-        (decompressor(path) or open)(path, "rb") as file,
-        tarfile.TarFile(fileobj=cast(IO[bytes], _BoundedReads(file)), encoding="utf-8") as tar,
-    ):
-        yield tar
+    with (decompressor(path) or open)(path, "rb") as file:
+        bounded = cast(IO[bytes], _BoundedReads(file))
+        with tarfile.TarFile(fileobj=bounded, encoding="utf-8") as tar:
+            yield tar
 
 
 def tar_members(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:

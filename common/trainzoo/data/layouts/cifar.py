@@ -1,5 +1,7 @@
 """CIFAR-10 and CIFAR-100, in their Python and binary forms. The pickles are read as data, never run."""
 
+from __future__ import annotations
+
 import io
 import re
 from collections.abc import Iterator
@@ -68,7 +70,7 @@ def _class_names(folder: Path, search: Search) -> list[str] | None:
         return [line.strip() for _, line in text.read_lines(path) if line.strip()] or None
     entries = _unpickle(path)
     names = entries.get("label_names") or entries.get("fine_label_names")
-    if not isinstance(names, list) or not all(isinstance(name, str | bytes) for name in names):
+    if not isinstance(names, list) or not all(isinstance(name, (str, bytes)) for name in names):
         raise Refusal(f"{path} has no list of label names. Download it again, or remove it.")
     return [name.decode("latin-1") if isinstance(name, bytes) else name for name in names]
 

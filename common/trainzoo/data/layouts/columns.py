@@ -1,5 +1,7 @@
 """A TSV, CSV or JSON Lines file as rows of cells, however it was saved."""
 
+from __future__ import annotations
+
 import csv
 import itertools
 import json

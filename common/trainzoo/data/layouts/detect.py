@@ -1,5 +1,7 @@
 """Finds the one dataset at a path, reads it, and settles its classes and splits."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 from pathlib import Path

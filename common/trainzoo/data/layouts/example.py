@@ -3,13 +3,16 @@
 The protobuf package would copy every image to get at its label, and each framework pins its own version.
 """
 
+from __future__ import annotations
+
 import mmap
 from collections.abc import Iterator
+from typing import Tuple, Union
 
 import numpy as np
 
-Buffer = bytes | mmap.mmap
-Span = tuple[int, int]
+Buffer = Union[bytes, mmap.mmap]
+Span = Tuple[int, int]
 
 _VARINT, _DELIMITED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}

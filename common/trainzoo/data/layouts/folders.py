@@ -1,5 +1,7 @@
 """A folder for each class."""
 
+from __future__ import annotations
+
 import os
 import unicodedata
 from pathlib import Path

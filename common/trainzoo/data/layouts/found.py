@@ -1,5 +1,7 @@
 """What a layout's reader hands back, and the rules that all readers share."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 from collections.abc import Callable, Iterable
@@ -83,7 +85,7 @@ def split_folder(path: Path, top: Path) -> Path | None:
 
 def pixel_samples(parts: list[tuple[Path | str, np.ndarray, np.ndarray]]) -> Samples:
     """Join (source, pixels, labels) parts into one split."""
-    sources, pixel_parts, label_parts = zip(*parts, strict=True)
+    sources, pixel_parts, label_parts = zip(*parts)
     pixels = np.ascontiguousarray(pixel_parts[0] if len(parts) == 1 else np.concatenate(pixel_parts))
     first_rows = np.cumsum([0, *map(len, label_parts[:-1])]).tolist()
     store = PixelStore(list(map(os.fspath, sources)), first_rows, pixels)

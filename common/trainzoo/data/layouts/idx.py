@@ -1,5 +1,7 @@
 """MNIST's idx files, plain or gzipped."""
 
+from __future__ import annotations
+
 import gzip
 import math
 import re

@@ -1,5 +1,7 @@
 """Collects image files into a store, in a few dozen bytes of memory each."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import sys
@@ -54,7 +56,8 @@ class ImageFiles:
         self._times.update(b"%d\0" % time)
 
     def add_path(self, path: Path) -> None:
-        self.add(str(path).removeprefix(self._root), 0)
+        name = str(path)
+        self.add(name[len(self._root) :] if name.startswith(self._root) else name, 0)
 
     def finish(self) -> Samples:
         self._search.tolerate(

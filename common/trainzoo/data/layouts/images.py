@@ -1,5 +1,7 @@
 """Datasets of image files, whose splits are each labelled by class folders, a list file or Kaggle's CSV."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,5 +1,7 @@
 """ImageNet's flat val/, labelled by Kaggle's LOC_val_solution.csv."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 

@@ -1,5 +1,7 @@
 """List files: train_list.txt and val_list.txt, with an image's path and its label on each line."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """Finding, joining and settling the splits of a dataset, for the tasks other than image classification."""
 
+from __future__ import annotations
+
 import glob
 import hashlib
 import re

@@ -1,5 +1,7 @@
 """What TFRecord and WebDataset share: shards grouped into splits, and a table of where each sample lies."""
 
+from __future__ import annotations
+
 import hashlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator

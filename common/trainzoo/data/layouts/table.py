@@ -1,5 +1,7 @@
 """The rows of a list file or CSV: an image's path and its label, however the file was saved."""
 
+from __future__ import annotations
+
 import csv
 import re
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """TFRecord shards of tf.train.Example, read without TensorFlow."""
 
+from __future__ import annotations
+
 import abc
 import mmap
 import re

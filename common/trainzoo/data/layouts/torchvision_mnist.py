@@ -1,5 +1,7 @@
 """MNIST/processed/training.pt and test.pt, as torchvision saved them before version 0.10."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -32,8 +34,9 @@ def _read(by_split: dict[str, Path], search: Search) -> Contents:
 
 
 def _read_split(path: Path) -> Samples:
-    match list(read_foreign(path).values()):
-        case [pixels, labels] if (pixels.dtype, pixels.ndim, labels.shape) == (np.uint8, 3, pixels.shape[:1]):
-            if pixels.size:
-                return pixel_samples([(path, pixels[..., None], labels)])
+    arrays = list(read_foreign(path).values())
+    if len(arrays) == 2:
+        pixels, labels = arrays
+        if pixels.size and (pixels.dtype, pixels.ndim, labels.shape) == (np.uint8, 3, pixels.shape[:1]):
+            return pixel_samples([(path, pixels[..., None], labels)])
     raise Refusal(f"{path} does not hold 8-bit images and their labels, as torchvision's MNIST files do.")

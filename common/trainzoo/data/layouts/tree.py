@@ -1,5 +1,7 @@
 """What is in the folders below a data path, without the litter that tools and systems leave."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator
@@ -145,4 +147,4 @@ class Tree:
 
 def _leads_back(link: Path) -> bool:
     target = link.resolve()
-    return any(above.resolve().is_relative_to(target) for above in link.parents)
+    return any(target in (real, *real.parents) for real in map(Path.resolve, link.parents))

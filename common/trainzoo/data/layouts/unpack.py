@@ -1,5 +1,7 @@
 """Unpacks archives once, into the cache."""
 
+from __future__ import annotations
+
 import errno
 import hashlib
 import os

@@ -1,11 +1,14 @@
 """WebDataset shards: tar files in which x.jpg is followed or preceded by its label, x.cls or x.json."""
 
+from __future__ import annotations
+
 import json
 import re
 import tarfile
 from collections.abc import Iterator
 from itertools import groupby, islice, takewhile
 from pathlib import Path
+from typing import Dict
 
 from trainzoo.data import limits
 from trainzoo.data.layouts import archives, shards
@@ -20,7 +23,7 @@ _LABEL_FIELDS = ("cls", "cls.txt", "class", "label", "json")
 _LABEL_BYTES = 1 << 20
 _PROBED_MEMBERS = 24
 
-Fields = dict[str, tarfile.TarInfo]
+Fields = Dict[str, tarfile.TarInfo]
 
 
 def find(search: Search) -> Iterator[Candidate]:

@@ -1,5 +1,7 @@
 """Images with attributes: what their layouts share, and the CSV layout."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +26,7 @@ class Labelled:
     images: list[str]
     labels: np.ndarray  # (images, attributes)
 
-    def rows(self, chosen: np.ndarray | list[int]) -> "Labelled":
+    def rows(self, chosen: np.ndarray | list[int]) -> Labelled:
         return Labelled(
             self.source, self.attributes, [self.images[row] for row in chosen], self.labels[chosen]
         )
@@ -80,7 +82,8 @@ def _read_table(path: Path, split: str) -> dict[str, Labelled]:
     columns = [c for c in columns if any(_truth(cells[c]) is not None for _, cells in rows if c < len(cells))]
     if not columns:
         raise Refusal(f"{path} has no column of 0 or 1.")
-    labels, splits = [], dict[str, list[int]]()
+    labels = []
+    splits: dict[str, list[int]] = {}
     for row, (number, cells) in enumerate(rows):
         require_width(path, number, cells, len(titles))
         for column in columns:
@@ -102,7 +105,7 @@ def _find_tables(place: Place) -> dict[str, Labelled]:
     for split, paths in place.by_split(place.files(r".*\.[ct]sv", depth=2)).items():
         if len(paths) > 1:
             raise Refusal(f"Both {paths[0]} and {paths[1]} could be meant. Name one as the data path.")
-        found |= _read_table(paths[0], split)
+        found.update(_read_table(paths[0], split))
     return found
 
 

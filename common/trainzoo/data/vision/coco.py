@@ -1,5 +1,7 @@
 """COCO's JSON files, for boxes and for masks."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """TFRecord shards with boxes, as the TensorFlow Object Detection API and the TPU models write COCO."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from trainzoo.data.dataset import UnreadableSample
@@ -52,20 +54,19 @@ class _Reader(tfrecord.ShardReader):
         )
         if not (width and height):
             height, width, _ = decode_image(buffer[slice(*image)], 1).shape
-        corners = [
-            example.floats(buffer, of(key)) * side
-            for key, side in zip(_CORNERS, (width, height) * 2, strict=True)
-        ]
+        corners = [example.floats(buffer, of(key)) * side for key, side in zip(_CORNERS, (width, height) * 2)]
         numbers = example.integers(buffer, of(b"class/label")).tolist()
         names = [
             buffer[slice(*span)].decode(errors="replace")
             for span in example.strings(buffer, of(b"class/text"))
         ]
         names = names or list(map(str, numbers))
-        self.numbers |= zip(names, numbers, strict=False)
+        self.numbers.update(zip(names, numbers))
         crowds = example.integers(buffer, of(b"is_crowd")).tolist() or [0] * len(names)
         areas = example.floats(buffer, of(b"area")).tolist() or [None] * len(names)
-        for name, crowd, area, *box in zip(names, crowds, areas, *corners, strict=True):
+        if any(len(column) != len(names) for column in (crowds, areas, *corners)):
+            raise ValueError("the objects' lists differ in length")
+        for name, crowd, area, *box in zip(names, crowds, areas, *corners):
             self.objects.add(where, name, box, bool(crowd), area)
         self.objects.end_image(where, width, height)
         return image
@@ -73,11 +74,12 @@ class _Reader(tfrecord.ShardReader):
 
 def _read(train: list[Path] | None, val: list[Path] | None, search: Search) -> Parts:
     readers = [(_Reader(search), paths) if paths else None for paths in (train, val)]
-    images, numbers, names = {}, dict[str, int](), set()
+    images, names = {}, set()
+    numbers: dict[str, int] = {}
     for reader, paths in filter(None, readers):
         images[reader] = reader.read_split(paths)
         reader.catch_up(len(images[reader].labels))
-        numbers |= reader.numbers
+        numbers.update(reader.numbers)
         names |= set(map(str, reader.objects.classes))
     # No file lists the classes, so they are those that any object has.
     classes = sorted(names, key=lambda name: (numbers.get(name, 0), name))

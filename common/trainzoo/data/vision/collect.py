@@ -1,5 +1,7 @@
 """Gathering a split's objects, and finding the images that an annotation file names."""
 
+from __future__ import annotations
+
 import math
 from array import array
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """Which layouts each task reads."""
 
+from __future__ import annotations
+
 from trainzoo.data.layouts.parts import Layout
 from trainzoo.data.vision import attributes, coco, coco_records, mask_folders, pedestrians, voc
 

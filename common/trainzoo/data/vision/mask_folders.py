@@ -1,7 +1,10 @@
 """A folder of images and a folder of masks with the same names."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
+from typing import List, Tuple
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from trainzoo.data.layouts.image_files import ImageFiles, images_by_stem
 from trainzoo.data.layouts.parts import Layout, Part, Parts, Place, digest_of
 from trainzoo.errors import Refusal
 
-Pairs = list[tuple[Path, Path]]  # each image and its label file
+Pairs = List[Tuple[Path, Path]]  # each image and its label file
 
 _IMAGES = re.compile(r"(images?|imgs?|img_dir)")
 _MASKS = re.compile(r"(masks?|labels?|annotations?|ann_dir)")
@@ -22,7 +25,8 @@ _CLASS_FILES = ("classes.txt", "class_names.txt", "labels.txt")
 
 
 def _find(place: Place) -> dict[str, Pairs]:
-    tree, found = place.search.tree, dict[str, Pairs]()
+    tree = place.search.tree
+    found: dict[str, Pairs] = {}
     for parent in tree.walk(place.search.top):
         images, masks = (
             next(
@@ -39,7 +43,7 @@ def _find(place: Place) -> dict[str, Pairs]:
             assert images and masks
             twin = masks / folder.relative_to(images)
             by_stem = images_by_stem(twin)
-            by_stem = {_MASK_ENDING.sub("", stem): path for stem, path in by_stem.items()} | by_stem
+            by_stem = {**{_MASK_ENDING.sub("", stem): path for stem, path in by_stem.items()}, **by_stem}
             for stem, image in images_by_stem(folder).items():
                 if stem not in by_stem:
                     raise Refusal(f"{image} has no mask of its name in {twin}.")

@@ -1,5 +1,7 @@
 """PETA and PA-100K, as their authors and DeepMAR's distribute them. The pickles are read as data, never run."""
 
+from __future__ import annotations
+
 import contextlib
 import io
 from collections.abc import Iterator
@@ -70,19 +72,18 @@ def _reading(path: Path, what: str) -> Iterator[None]:
 
 def _plain(value: Any) -> Any:
     """Python 2 wrote the names as NumPy's strings; Python 3 writes a range as a call."""
-    match value:
-        case pickles.Call(name=name, arguments=[pickles.Call(arguments=[str(code), *_]), data]) if (
-            name.endswith("scalar")
-        ):
-            raw = (
-                data
-                if isinstance(data, bytes)
-                else str(getattr(data, "arguments", [data])[0]).encode("latin-1")
-            )
-            item = np.frombuffer(raw, code)[0].item()
+    if not isinstance(value, pickles.Call):
+        return value
+    if value.name.endswith("scalar") and pickles.begins_with(value.arguments, pickles.Call, object):
+        dtype, data = value.arguments
+        raw = (
+            data if isinstance(data, bytes) else str(getattr(data, "arguments", [data])[0]).encode("latin-1")
+        )
+        if pickles.begins_with(dtype.arguments, str):
+            item = np.frombuffer(raw, dtype.arguments[0])[0].item()
             return item.decode() if isinstance(item, bytes) else item
-        case pickles.Call(name=name, arguments=arguments) if name.endswith("range"):
-            return range(*arguments)[: limits.ARCHIVE_MEMBERS]
+    if value.name.endswith("range"):
+        return range(*value.arguments)[: limits.ARCHIVE_MEMBERS]
     return value
 
 

@@ -1,5 +1,7 @@
 """The built-in sample for attributes, boxes and masks: scenes composed of the handwritten digits."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from trainzoo.data.annotations import MaskSplit

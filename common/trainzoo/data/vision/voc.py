@@ -1,5 +1,7 @@
 """PASCAL VOC, and the XML files that labelling tools write beside images in its format."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -60,7 +62,8 @@ def _listed(root: Path, kind: str, labels: dict[str, Path], search: Search) -> d
 
 
 def _find_roots(place: Place, folder_name: str, kind: str, suffix: str) -> dict[str, Pairs]:
-    search, joined = place.search, dict[str, Pairs]()
+    search = place.search
+    joined: dict[str, Pairs] = {}
     for folder in search.tree.walk(search.top):
         if folder.name == folder_name and (folder.parent / "JPEGImages").is_dir():
             labels = {path.stem: path for path in sorted(folder.glob(f"[!.]*{suffix}"))}

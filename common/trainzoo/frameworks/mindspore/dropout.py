@@ -4,6 +4,8 @@ MindSpore's own keeps a random state inside each kernel, which can be neither sa
 run would differ from an unbroken one. These masks are a hash of a key and the element's position.
 """
 
+from __future__ import annotations
+
 import math
 
 import mindspore as ms

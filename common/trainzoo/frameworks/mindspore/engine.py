@@ -1,5 +1,7 @@
 """The Engine in MindSpore."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
@@ -94,7 +96,7 @@ class MindSporeEngine:
         rows = None if whole else scalar(sum(len(batch["valid"]) for batch in micro_batches))
         seeds = np.random.SeedSequence(control.seed).generate_state(len(micro_batches)).astype(np.int64)
         total = None
-        for batch, seed in zip(micro_batches, seeds.reshape(-1, 1), strict=True):
+        for batch, seed in zip(micro_batches, seeds.reshape(-1, 1)):
             part = ms.mutable(self.backward(to_tensors(batch), rows, Tensor(seed)))
             total = part if total is None else ms.mutable(self.add_parts(total, part))
         return self.update(total, rows, scalar(control.lr), scalar(1 - control.ema_decay))

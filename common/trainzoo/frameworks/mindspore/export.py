@@ -1,5 +1,7 @@
 """The network and its weights as MindIR, which MindSpore runs without the model's code."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from collections.abc import Iterator

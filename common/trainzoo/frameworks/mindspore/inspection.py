@@ -1,5 +1,7 @@
 """The Inspector in MindSpore. Passes run eagerly, where a layer's input and gradient can be seen."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,7 +73,7 @@ class MindSporeInspector:
     def _named(self, parameters: Mapping[str, Parameter], gradients: tuple[Tensor, ...]) -> Arrays:
         return {
             name: to_numpy(gradient).reshape(self.engine.shapes[name]) / self.scale
-            for name, gradient in zip(parameters, gradients, strict=True)
+            for name, gradient in zip(parameters, gradients)
         }
 
     def run_layer(self, name: str, probe: LayerProbe) -> LayerResult:

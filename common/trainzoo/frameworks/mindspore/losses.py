@@ -1,6 +1,6 @@
 """Each task's own loss, as a sum and a weight. A model's `loss` takes its place."""
 
-from collections.abc import Mapping
+from typing import Mapping, Tuple
 
 import mindspore as ms
 from mindspore import Tensor, ops
@@ -9,7 +9,7 @@ from trainzoo.data.annotations import IGNORED
 from trainzoo.engine import PADDING_SCORE
 
 Tensors = Mapping[str, Tensor]
-Loss = tuple[Tensor, Tensor]
+Loss = Tuple[Tensor, Tensor]
 
 
 def _one_hot(labels: Tensor, logits: Tensor) -> Tensor:

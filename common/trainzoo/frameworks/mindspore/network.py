@@ -1,5 +1,7 @@
 """The network that a spec names, between a batch and its loss."""
 
+from __future__ import annotations
+
 import importlib
 from collections.abc import Mapping
 from typing import Any

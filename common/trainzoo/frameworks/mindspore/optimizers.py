@@ -3,8 +3,11 @@
 MindSpore's own Adam and RMSProp put epsilon elsewhere, and its AdamWeightDecay has no bias correction.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
+from typing import Tuple
 
 import mindspore as ms
 import numpy as np
@@ -21,7 +24,7 @@ from trainzoo.engine import (
 )
 from trainzoo.frameworks.mindspore.weights import state, zeros_like
 
-Gradients = tuple[Tensor, ...]
+Gradients = Tuple[Tensor, ...]
 # Worked out here, since a graph does its Python arithmetic in fp32, where 1 - 0.999 is 1e-5 off.
 LOG_BETAS = tuple(math.log(np.float32(beta)) for beta in ADAM_BETAS)  # as the fused operator rounds them
 RMSPROP_SHARE = 1 - RMSPROP_DECAY

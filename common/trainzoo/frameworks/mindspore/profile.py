@@ -1,5 +1,7 @@
 """Installing MindSpore, and starting its ranks through msrun."""
 
+from __future__ import annotations
+
 import contextlib
 import ipaddress
 from collections.abc import Mapping
@@ -43,7 +45,7 @@ class MindSporeProfile(Profile):
             # With AVX-512, its oneDNN picks the reference kernel for convolutions.
             "ONEDNN_MAX_CPU_ISA": "AVX2",
         }
-        return variables | (on_cpu if vendor == "cpu" else {})
+        return {**variables, **(on_cpu if vendor == "cpu" else {})}
 
     def commands(self, topology: Topology, python: str, program: list[str]) -> list[Command]:
         options = {

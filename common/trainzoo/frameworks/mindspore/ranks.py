@@ -1,5 +1,7 @@
 """Joining the other ranks, and what passes between them."""
 
+from __future__ import annotations
+
 import os
 
 import mindspore as ms

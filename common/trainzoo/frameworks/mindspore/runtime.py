@@ -21,7 +21,7 @@ SCRATCH_VARIABLES = ("MS_OM_PATH", "MS_COMPILER_CACHE_PATH")
 GRAPH_CALL_DEPTH = 100_000
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def use_scratch_folder() -> None:
     # MindSpore makes it only when it has something to put there, so a killed rank seldom leaves one.
     folder = os.path.join(tempfile.gettempdir(), f"trainzoo-{uuid.uuid4().hex}")

@@ -1,6 +1,9 @@
 """The two halves of a training step. Each is one graph when compiled."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import Tuple
 
 import mindspore as ms
 from mindspore import Parameter, Tensor, nn, ops
@@ -9,7 +12,7 @@ from trainzoo.frameworks.mindspore.network import Objective
 from trainzoo.frameworks.mindspore.ranks import SumOverRanks
 
 # A loss sum, its weight, then the gradients. Parts of a step add up element by element.
-Part = tuple[Tensor, ...]
+Part = Tuple[Tensor, ...]
 
 
 def _divisor(weight: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """A network's parameters under canonical names, and moving them between MindSpore and NumPy."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import mindspore as ms
@@ -18,7 +20,7 @@ _RENAMED = ((NORMS, _NORM_NAMES), (nn.Embedding, {"embedding_table": "weight"}),
 
 
 def _is_affine(norm: nn.Cell) -> bool:
-    if isinstance(norm, nn.LayerNorm | nn.GroupNorm):
+    if isinstance(norm, (nn.LayerNorm, nn.GroupNorm)):
         return getattr(norm, "affine", True)
     # BatchNorm forgets its `affine`, and a frozen one looks the same but for the record of its arguments.
     return norm.gamma.requires_grad or "False" not in str(getattr(norm, "cell_init_args", False))
@@ -34,7 +36,7 @@ def canonical_parameters(network: nn.Cell) -> tuple[dict[str, Parameter], dict[s
                 continue  # constants, where PyTorch has nothing
             name = ".".join(filter(None, (path, renamed.get(attribute, attribute))))
             shape = tuple(parameter.shape)
-            if isinstance(cell, nn.Conv1d | nn.Conv1dTranspose) and len(shape) == 4:
+            if isinstance(cell, (nn.Conv1d, nn.Conv1dTranspose)) and len(shape) == 4:
                 shape = (*shape[:2], shape[3])  # stored as a 2-D kernel of height 1
             parameters[name], shapes[name] = parameter, shape
     return parameters, shapes

@@ -1,5 +1,7 @@
 """The Engine in PaddlePaddle."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import importlib

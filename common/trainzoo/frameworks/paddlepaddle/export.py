@@ -1,5 +1,7 @@
 """Writing the network as an inference program, which Paddle loads without this package."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

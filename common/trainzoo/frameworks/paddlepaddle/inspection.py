@@ -1,5 +1,7 @@
 """The Inspector in PaddlePaddle."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

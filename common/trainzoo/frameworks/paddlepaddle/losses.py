@@ -1,14 +1,13 @@
 """Each task's own loss, as a sum and a weight. A model's `loss` takes its place."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Mapping, Tuple
 
 from trainzoo.data.annotations import IGNORED
 from trainzoo.engine import PADDING_SCORE
 from trainzoo.frameworks.paddlepaddle.runtime import paddle
 
 Tensors = Mapping[str, Any]
-Loss = tuple[Any, Any]
+Loss = Tuple[Any, Any]
 
 
 def _cross_entropy(logits: Any, labels: Any, smoothing: float) -> Any:

@@ -1,5 +1,7 @@
 """The optimizers, with their state under canonical names, and fp16's loss scale."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,9 +32,9 @@ class Native:
         options = {"learning_rate": 0.0, "parameters": parameters, "weight_decay": decay or None}
         adam = {"beta1": ADAM_BETAS[0], "beta2": ADAM_BETAS[1], "epsilon": OPTIMIZER_EPSILON}
         if spec.name == "adamw":
-            self.native = paddle.optimizer.AdamW(**options | adam | {"weight_decay": decay})
+            self.native = paddle.optimizer.AdamW(**{**options, **adam, "weight_decay": decay})
         elif spec.name == "adam":
-            self.native = paddle.optimizer.Adam(**options | adam)
+            self.native = paddle.optimizer.Adam(**{**options, **adam})
         elif spec.momentum:
             self.native = paddle.optimizer.Momentum(momentum=spec.momentum, **options)
         else:
@@ -52,7 +54,7 @@ class Native:
     def restore(self, updates: int) -> None:
         if not self.is_adam:
             return
-        for key, beta in zip(("beta1_pow_acc", "beta2_pow_acc"), ADAM_BETAS, strict=True):
+        for key, beta in zip(("beta1_pow_acc", "beta2_pow_acc"), ADAM_BETAS):
             # Paddle keeps a running product, not a count. Repeating its roundings makes a resume exact.
             factors = np.full(min(updates, SETTLED_UPDATES) + 1, beta, np.float32)
             power = float(np.cumprod(factors)[-1])

@@ -1,5 +1,7 @@
 """Installing PaddlePaddle, and starting its ranks through paddle.distributed.launch."""
 
+from __future__ import annotations
+
 import platform
 import sys
 from collections.abc import Mapping
@@ -49,16 +51,18 @@ class PaddleProfile(Profile):
         }
         env = {}
         if len(topology.hosts) == 1:
-            options |= {"ips": here.address, "start_port": topology.port}
+            options.update({"ips": here.address, "start_port": topology.port})
             env[STORE_VARIABLE] = f"{first.address}:{topology.port}"
         else:
             # A launcher takes the first host's part only if it is given its own IP address, or loopback.
             master = first.address if topology.host_index else LOOPBACK
-            options |= {
-                "master": f"{master}:{topology.port}",
-                "nnodes": len(topology.hosts),
-                "rank": topology.host_index,
-            }
+            options.update(
+                {
+                    "master": f"{master}:{topology.port}",
+                    "nnodes": len(topology.hosts),
+                    "rank": topology.host_index,
+                }
+            )
             env[STORE_VARIABLE] = f"{first.address}:{topology.port + 1}"
         if topology.vendor == "cpu":
             # The launcher wants an entry for each rank, even if the variable is empty. -1 is no card.

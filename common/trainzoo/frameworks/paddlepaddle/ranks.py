@@ -1,5 +1,7 @@
 """Joining the other ranks, and waiting for them."""
 
+from __future__ import annotations
+
 import contextlib
 import io
 import os

@@ -1,5 +1,7 @@
 """Importing Paddle without its side effects, and one rank's device."""
 
+from __future__ import annotations
+
 import contextlib
 import signal
 import threading
@@ -65,7 +67,7 @@ class Device:
     def versions(self) -> dict[str, str]:
         found = {"paddle": paddle.__version__}
         if self.kind == "gpu":
-            found |= {"cuda": paddle.version.cuda(), "cudnn": paddle.version.cudnn()}
+            found.update({"cuda": paddle.version.cuda(), "cudnn": paddle.version.cudnn()})
         return found
 
     def choose_precision(self, asked: str) -> str:

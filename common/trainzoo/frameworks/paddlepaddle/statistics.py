@@ -1,5 +1,7 @@
 """Making BatchNorm's running variance unbiased, as PyTorch's is. Paddle's CPU kernel divides by n."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from collections.abc import Iterator
@@ -18,7 +20,7 @@ class VarianceCorrection:
         ]
         # For each layer, the shapes that it was given in this pass.
         self.shapes: list[list[Any]] = [[] for _ in self.layers]
-        for layer, shapes in zip(self.layers, self.shapes, strict=True):
+        for layer, shapes in zip(self.layers, self.shapes):
             layer.register_forward_pre_hook(self._recorder(shapes))
 
     @staticmethod
@@ -37,7 +39,7 @@ class VarianceCorrection:
             shapes.clear()
         yield
         with paddle.no_grad():
-            for layer, shapes, old in zip(self.layers, self.shapes, before, strict=True):
+            for layer, shapes, old in zip(self.layers, self.shapes, before):
                 count = math.prod(shapes[-1]) // old.shape[0] if shapes else 0
                 if count > 1:
                     contribution = layer._variance - old * layer._momentum ** len(shapes)

@@ -1,5 +1,7 @@
 """Paddle's tensors under their canonical names and layouts."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -3,6 +3,8 @@
 With AVX2, oneDNN's kernel for it runs at half the speed of its forward one, and BLAS is quicker.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -18,7 +20,7 @@ def _weight_gradient(
     total = torch.zeros_like(weight)
     matrix = total.permute(0, 2, 3, 1).view(len(weight), -1)
     images = max(1, WINDOW_BYTES // (gradient.shape[2:].numel() * matrix.shape[1] * weight.element_size()))
-    for inputs, outputs in zip(features.split(images), gradient.split(images), strict=True):
+    for inputs, outputs in zip(features.split(images), gradient.split(images)):
         if any(padding):
             inputs = torch.nn.functional.pad(inputs, (padding[1], padding[1], padding[0], padding[0]))
         windows = inputs.unfold(2, weight.shape[2], stride[0]).unfold(3, weight.shape[3], stride[1])

@@ -1,5 +1,7 @@
 """The Engine in PyTorch."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import importlib
@@ -102,7 +104,10 @@ class PyTorchEngine:
 
     def _facts(self) -> EngineFacts:
         libraries = [name for name in ("torch", "torchvision", "timm", "transformers") if name in sys.modules]
-        versions = {name: str(sys.modules[name].__version__) for name in libraries} | self.adapter.versions()
+        versions = {
+            **{name: str(sys.modules[name].__version__) for name in libraries},
+            **self.adapter.versions(),
+        }
         notices = []
         if (
             self.adapter.has_fused_optimizers
@@ -241,7 +246,7 @@ class PyTorchEngine:
         self.optimizer.updates = counters.updates
         if self.scaler and counters.loss_scale and not self.spec.loss_scale:
             restored = {"scale": counters.loss_scale, "_growth_tracker": counters.good_steps}
-            self.scaler.load_state_dict(self.scaler.state_dict() | restored)
+            self.scaler.load_state_dict({**self.scaler.state_dict(), **restored})
 
     def gather(self, array: np.ndarray) -> np.ndarray:
         if self.world_size == 1:

@@ -1,5 +1,7 @@
 """The network as a torch.export program, and its weights as a plain state dict."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

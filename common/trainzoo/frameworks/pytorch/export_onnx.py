@@ -1,5 +1,7 @@
 """The network as one ONNX file."""
 
+from __future__ import annotations
+
 import inspect
 from pathlib import Path
 from typing import Any

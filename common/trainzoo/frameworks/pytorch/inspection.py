@@ -1,5 +1,7 @@
 """The Inspector in PyTorch."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,7 +75,7 @@ class PyTorchInspector:
         found = torch.autograd.grad(output, list(sources.values()), seed, allow_unused=True)
         return {
             name: to_numpy(torch.zeros_like(source) if gradient is None else gradient) / self.scale
-            for (name, source), gradient in zip(sources.items(), found, strict=True)
+            for (name, source), gradient in zip(sources.items(), found)
         }
 
     def run_layer(self, name: str, probe: LayerProbe) -> LayerResult:

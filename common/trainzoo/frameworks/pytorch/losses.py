@@ -1,6 +1,6 @@
 """Each task's own loss, as a sum and a weight. A model's `loss` takes its place."""
 
-from collections.abc import Mapping
+from typing import Mapping, Tuple
 
 import torch
 from torch.nn import functional
@@ -9,7 +9,7 @@ from trainzoo.data.annotations import IGNORED
 from trainzoo.engine import PADDING_SCORE
 
 Tensors = Mapping[str, torch.Tensor]
-Loss = tuple[torch.Tensor, torch.Tensor]
+Loss = Tuple[torch.Tensor, torch.Tensor]
 
 
 def classification(logits: torch.Tensor, batch: Tensors, label_smoothing: float = 0.0) -> Loss:

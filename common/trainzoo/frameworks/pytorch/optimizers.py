@@ -1,5 +1,7 @@
 """torch.optim's optimizers, fused where the build allows, with their state under canonical names."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,7 +45,7 @@ class Optimizer:
         self.parameters = parameters
         kind, options = _recipe(spec)
         self.fused = adapter.has_fused_optimizers and _can_fuse(kind, options, adapter.device)
-        options |= {"fused": True} if self.fused else {"foreach": True} if adapter.has_foreach else {}
+        options.update({"fused": True} if self.fused else {"foreach": True} if adapter.has_foreach else {})
         options["lr"] = 0.0
         decayed = [p for p in parameters.values() if spec.decay_norm_and_bias or p.ndim > 1]
         spared = [p for p in parameters.values() if not spec.decay_norm_and_bias and p.ndim <= 1]

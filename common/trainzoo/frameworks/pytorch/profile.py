@@ -1,5 +1,7 @@
 """Installing PyTorch, and starting its ranks through torchrun."""
 
+from __future__ import annotations
+
 import platform
 import sys
 from collections.abc import Mapping

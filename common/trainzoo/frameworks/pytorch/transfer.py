@@ -1,12 +1,12 @@
 """Getting a batch onto the device."""
 
-from typing import Any
+from typing import Any, Dict
 
 import torch
 
 from trainzoo.engine import Batch
 
-Tensors = dict[str, torch.Tensor]
+Tensors = Dict[str, torch.Tensor]
 
 
 class Transfer:

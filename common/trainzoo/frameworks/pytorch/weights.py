@@ -1,5 +1,7 @@
 """Moving state between PyTorch and NumPy. PyTorch's names and layouts are the canonical ones."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np

@@ -4,10 +4,12 @@ A step is a few graphs run in turn: gradients for each micro-batch, their sum ov
 update. None is nested in another, so each is traced once, and XLA never meets a collective.
 """
 
+from __future__ import annotations
+
 import functools
 import importlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, Tuple
 
 import keras
 import numpy as np
@@ -34,7 +36,7 @@ from trainzoo.frameworks.tensorflow.runtime import open_device
 from trainzoo.frameworks.tensorflow.weights import Parts, activation_to_canonical
 
 # The gradients, the sum of the losses and the sum of their weights.
-Totals = tuple[Tensors, tf.Tensor, tf.Tensor]
+Totals = Tuple[Tensors, tf.Tensor, tf.Tensor]
 # A seed generator counts its draws. Each starts this far from the next, so that no two draws are alike.
 DRAWS_PER_GENERATOR = 4096
 
@@ -135,7 +137,7 @@ class TensorFlowEngine:
             return {name: gradient * factor for name, gradient in gradients.items()}, loss_sum, weight
         loss_sum, weight = tf.unstack(self.ranks.sum(tf.stack([loss_sum, weight])))
         summed = self.ranks.sum_each(list(gradients.values()), rows / _divisor(weight))
-        return dict(zip(gradients, summed, strict=True)), loss_sum, weight
+        return dict(zip(gradients, summed)), loss_sum, weight
 
     def _update(self, gradients: Tensors, lr: tf.Tensor, ema_decay: tf.Tensor) -> None:
         if self.loss_scale:

@@ -1,5 +1,7 @@
 """Writing the network as a SavedModel, which loads with neither Keras nor this package."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import tensorflow as tf

@@ -1,5 +1,7 @@
 """The Inspector in TensorFlow. It runs eagerly, so nothing is traced for a single use."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any

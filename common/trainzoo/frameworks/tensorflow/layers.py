@@ -4,15 +4,17 @@ Keras's own `same` padding shifts a strided window, and its BatchNormalization h
 a biased running variance and is not fused.
 """
 
+from __future__ import annotations
+
 import math
 import os
-from typing import Any
+from typing import Any, Optional, Tuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-Shape = tuple[int | None, ...]
+Shape = Tuple[Optional[int], ...]
 DENSE_PARTS = 8
 
 
@@ -64,7 +66,7 @@ class Conv2D(keras.layers.Conv2D):
         groups = self.groups // parts
         blocks = np.kron(np.eye(groups), np.ones((kernel.shape[2], self.filters // self.groups)))
         diagonal = tf.tile(kernel, (1, 1, groups, 1)) * tf.constant(np.tile(blocks, parts), inputs.dtype)
-        pieces = zip(tf.split(inputs, parts, -1), tf.split(diagonal, parts, -1), strict=True)
+        pieces = zip(tf.split(inputs, parts, -1), tf.split(diagonal, parts, -1))
         return tf.concat([tf.nn.conv2d(piece, own, self.strides, "VALID") for piece, own in pieces], -1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -1,6 +1,6 @@
 """The tasks' losses in TensorFlow. Each returns a sum and a weight."""
 
-from collections.abc import Mapping
+from typing import Mapping, Tuple
 
 import tensorflow as tf
 
@@ -8,7 +8,7 @@ from trainzoo.data.annotations import IGNORED
 from trainzoo.engine import PADDING_SCORE
 
 Tensors = Mapping[str, tf.Tensor]
-Loss = tuple[tf.Tensor, tf.Tensor]
+Loss = Tuple[tf.Tensor, tf.Tensor]
 
 
 def classification(logits: tf.Tensor, batch: Tensors, label_smoothing: float = 0.0) -> Loss:

@@ -1,5 +1,7 @@
 """Building the network that a spec names, with all its variables."""
 
+from __future__ import annotations
+
 import importlib
 from collections.abc import Mapping
 from typing import Any

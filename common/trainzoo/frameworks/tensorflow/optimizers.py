@@ -4,8 +4,11 @@ Keras's optimizers will not do: they keep the learning rate inside the velocity,
 decay and put epsilon elsewhere.
 """
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Callable, Dict
 
 import numpy as np
 import tensorflow as tf
@@ -20,7 +23,7 @@ from trainzoo.engine import (
     OptimizerSpec,
 )
 
-Tensors = dict[str, tf.Tensor]
+Tensors = Dict[str, tf.Tensor]
 Rule = Callable[[str, tf.Tensor], None]  # updates the named parameter from its gradient
 
 

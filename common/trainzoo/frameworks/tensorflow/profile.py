@@ -1,5 +1,7 @@
 """Installing TensorFlow, and starting its ranks. It has no launcher: each rank is given a TF_CONFIG."""
 
+from __future__ import annotations
+
 import json
 import platform
 import sys
@@ -63,7 +65,7 @@ class TensorFlowProfile(Profile):
         }
         # TensorFlow leaves oneDNN off on processors with only AVX2, where it is the faster too.
         use_onednn = vendor == "cpu" and platform.machine() == "x86_64"
-        return variables | ({"TF_ENABLE_ONEDNN_OPTS": "1"} if use_onednn else {})
+        return {**variables, **({"TF_ENABLE_ONEDNN_OPTS": "1"} if use_onednn else {})}
 
     def commands(self, topology: Topology, python: str, program: list[str]) -> list[Command]:
         addresses = [host.address for host in topology.hosts for _ in range(host.cards)]
@@ -71,7 +73,7 @@ class TensorFlowProfile(Profile):
             ports = free_ports(topology.world_size)
         else:
             ports = [topology.port + rank for rank in range(topology.world_size)]
-        workers = [_endpoint(address, port) for address, port in zip(addresses, ports, strict=True)]
+        workers = [_endpoint(address, port) for address, port in zip(addresses, ports)]
         # gRPC would otherwise reach the other ranks through http_proxy.
         direct = ",".join(dict.fromkeys(addresses))
         commands = []

@@ -4,6 +4,8 @@ Variables are each rank's own and are not mirrored: equal weights and equal summ
 equal, BatchNorm statistics stay local, and reading one never waits for another rank.
 """
 
+from __future__ import annotations
+
 import contextlib
 import ipaddress
 import os
@@ -41,7 +43,7 @@ class Ranks:
         """Sum each tensor times this rank's factor. One message is quicker to trace and to send than many."""
         total = self.sum(tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0) * factor)
         pieces = tf.split(total, [tensor.shape.num_elements() for tensor in tensors])
-        return [tf.reshape(piece, tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
+        return [tf.reshape(piece, tensor.shape) for piece, tensor in zip(pieces, tensors)]
 
     def gather(self, array: np.ndarray) -> np.ndarray:
         if self.count == 1 or not array.size:

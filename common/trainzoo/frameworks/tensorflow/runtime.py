@@ -1,5 +1,7 @@
 """Opening this rank's device. It must happen before TensorFlow runs its first operation."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """Canonical names and layouts for a Keras network's variables, from the attributes that lead to them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -64,7 +66,7 @@ def _layout(owner: Any, attribute: str, shape: tuple[int, ...]) -> Layout:
 def _is_part(value: Any) -> bool:
     # In early releases of Keras 3 a layer's variables are not instances of keras.Variable.
     is_variable = tf.is_tensor(value) and hasattr(value, "assign")
-    return is_variable or isinstance(value, _layers.Layer | keras.random.SeedGenerator)
+    return is_variable or isinstance(value, (_layers.Layer, keras.random.SeedGenerator))
 
 
 def _members(value: Any) -> list[tuple[Any, Any]]:
@@ -78,7 +80,7 @@ def _members(value: Any) -> list[tuple[Any, Any]]:
         return [(key.lstrip("_"), v) for key, v in attributes if key[0] != "_" or _is_part(v)]
     if isinstance(value, Mapping):
         return list(value.items())
-    return list(enumerate(value)) if isinstance(value, list | tuple) else []
+    return list(enumerate(value)) if isinstance(value, (list, tuple)) else []
 
 
 def walk(network: Any) -> Iterator[tuple[list[str], Any, Any]]:

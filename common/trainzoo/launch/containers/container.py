@@ -1,5 +1,7 @@
 """Finding docker or podman and the image, and the command that runs one container."""
 
+from __future__ import annotations
+
 import contextlib
 import getpass
 import os
@@ -7,7 +9,6 @@ import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -112,7 +113,7 @@ class Container:
     ) -> Iterator[list[str]]:
         """Variables go in a file, since a command line is public and a proxy's address may hold a password."""
         self.home.mkdir(parents=True, exist_ok=True)
-        passed = variables.travelling() | {"HOME": str(self.home), "USER": _user_name()} | more
+        passed = {**variables.travelling(), "HOME": str(self.home), "USER": _user_name(), **more}
         files.write_json(
             scratch / inside.ORDER_FILE, {"variables": passed, "supervisor": os.getpid(), **order}
         )
@@ -124,17 +125,17 @@ class Container:
 
     def find_python(self, framework: str, vendor: str, purposes: Sequence[str]) -> inside.Found:
         find = {"framework": framework, "vendor": vendor, "purposes": purposes}
-        find |= {"lent": str(self.lent), "home": str(self.home)}
+        find.update({"lent": str(self.lent), "home": str(self.home)})
         for_pip = (WHEELHOUSE_VARIABLE, "PIP_FIND_LINKS", "PIP_CONFIG_FILE", "PIP_CERT")
         read = [Path(path) for name in for_pip if os.path.isabs(path := os.environ.get(name, ""))]
-        with tempfile.TemporaryDirectory(prefix="trainzoo-", ignore_cleanup_errors=True) as name:
-            with self._ordered(Path(name), read, [], {}, find=find) as argv:
+        with files.scratch_folder() as scratch:
+            with self._ordered(scratch, read, [], {}, find=find) as argv:
                 status = subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode
             if status == NOT_FOUND:
                 raise Refusal(f"The image {self.image} has no {inside.PYTHON}. It needs Python 3.10 to 3.12.")
             if status:
                 raise Refusal(f"Cannot run {framework} in the image {self.image}; the reason is above.")
-            return inside.Found(**files.read_json(Path(name) / inside.FOUND_FILE))
+            return inside.Found(**files.read_json(scratch / inside.FOUND_FILE))
 
     @contextlib.contextmanager
     def running(

@@ -1,5 +1,7 @@
 """`trainzoo _container`: what runs in the image's own Python. Standard library only."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import signal
@@ -77,7 +79,9 @@ def _run(commands: Sequence[dict], scratch: Path) -> int:
         signal.signal(number, lambda *_: (scratch / STOP_FILE).touch())
     path = {"PATH": _search_path(commands[0]["argv"][0], scratch)}
     launchers = [
-        subprocess.Popen(command["argv"], env=os.environ | command["env"] | path, preexec_fn=die_with_parent)
+        subprocess.Popen(
+            command["argv"], env={**os.environ, **command["env"], **path}, preexec_fn=die_with_parent
+        )
         for command in commands
     ]
     while None in (statuses := [launcher.poll() for launcher in launchers]) and not any(statuses):

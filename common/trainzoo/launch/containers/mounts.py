@@ -1,5 +1,7 @@
 """Which of the host's paths a container needs. Each keeps its own name there."""
 
+from __future__ import annotations
+
 import itertools
 import os
 from collections import Counter
@@ -47,9 +49,11 @@ def _merged(paths: set[Path]) -> set[Path]:
         paths = {path.parent if path.parent in shared else path for path in paths}
 
 
-def _linked_from(store: "FileStore") -> set[Path]:
+def _linked_from(store: FileStore) -> set[Path]:
     """What the links among a store's files and folders lead to."""
-    root, seen, targets = Path(store.root), Counter[str](), set[Path]()
+    root = Path(store.root)
+    seen: Counter[str] = Counter()
+    targets: set[Path] = set()
     for name in map(store.describe, range(len(store.bounds) - 1)):
         folder = os.path.dirname(name)
         seen[folder] += 1
@@ -85,7 +89,7 @@ def data_paths(plan: Plan) -> list[Path]:
 def volume_arguments(read_only: Iterable[Path], writable: Iterable[Path]) -> list[str]:
     """A path is mounted where it really is, and also by its given name unless another mount holds that."""
     present = (path for path in read_only if path.exists() and path not in _SYSTEM_FOLDERS)
-    given = dict.fromkeys(present, False) | dict.fromkeys(writable, True)
+    given = {**dict.fromkeys(present, False), **dict.fromkeys(writable, True)}
     real: dict[Path, bool] = {}
     for path, writes in given.items():
         real[path.resolve()] = real.get(path.resolve(), False) or writes

@@ -1,5 +1,7 @@
 """`trainzoo _host`: what mpirun or srun starts on each other host. Standard library only."""
 
+from __future__ import annotations
+
 import base64
 import contextlib
 import json

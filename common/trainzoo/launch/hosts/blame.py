@@ -1,5 +1,7 @@
 """Which host made a job fail. When one fails, the ranks of all the others soon do too."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Sequence

@@ -1,9 +1,10 @@
 """The part of a host that is not the first: it prepares its own data and framework, and runs the plan."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import os
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -15,6 +16,7 @@ from trainzoo.card import Card
 from trainzoo.data.dataset import Dataset
 from trainzoo.devices.selection import select_hardware
 from trainzoo.errors import TrainzooError
+from trainzoo.files import scratch_folder
 from trainzoo.frameworks.profile import Host
 from trainzoo.launch import interpreters, planning
 from trainzoo.launch.hosts import network
@@ -67,8 +69,8 @@ class Follower:
 
     def run(self) -> Outcome:
         """How the whole job ended."""
-        with tempfile.TemporaryDirectory(prefix="trainzoo-", ignore_cleanup_errors=True) as name:
-            self.logs, self.inputs = Path(name) / "logs", Path(name) / "inputs"
+        with scratch_folder() as scratch:
+            self.logs, self.inputs = scratch / "logs", scratch / "inputs"
             self.logs.mkdir()
             try:
                 self._take_part()
@@ -108,7 +110,7 @@ class Follower:
 
     def _prepare(self, job: Message) -> tuple[Plan, Runtime]:
         own = {name: self.own[name] for name in ("data_path", "device_ids", "workers") if name in self.own}
-        settings = Settings.from_json(job["settings"] | own)
+        settings = Settings.from_json({**job["settings"], **own})
         installed = interpreters.named_or_active().installed
         hardware = select_hardware(settings.device, job["cards"], settings.device_ids, installed)
         run = Run(self.card, settings, Network(**job["network"]), hardware, None, None, None, [])
@@ -131,7 +133,7 @@ class Follower:
             log_folder=str(self.logs),
             # The first host keeps the watch for hangs, as only it can tell which rank the others wait for.
             settings=replace(local.settings, stall_timeout=math.inf),
-            **{name: first[name] for name in ("classes", "relabel", "notices")} | files,
+            **{**{name: first[name] for name in ("classes", "relabel", "notices")}, **files},
         )
 
     def _relay(self, event: Event) -> None:

@@ -1,5 +1,7 @@
 """How the hosts find each other."""
 
+from __future__ import annotations
+
 import contextlib
 import hmac
 import os

@@ -1,5 +1,7 @@
 """Which hosts a job has, by --hosts, the HOST_* variables or Slurm. It contacts none of them."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import re

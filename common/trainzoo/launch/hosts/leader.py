@@ -1,5 +1,7 @@
 """The first host's part: checking the others, giving them the plan, and gathering what they report."""
 
+from __future__ import annotations
+
 import contextlib
 import secrets
 import time
@@ -59,7 +61,7 @@ class Leader:
         self.peers = door.await_all(self.starter)
         ours = {"code": sameness.code_digests(self.model), "flags": self.flags}
         self._require(lambda peer: sameness.hello_difference(ours, peer.hello, layout.names[0]))
-        for peer, cards in zip(self.peers, layout.cards[1:], strict=True):
+        for peer, cards in zip(self.peers, layout.cards[1:]):
             job = {"settings": asdict(run.settings), "network": asdict(run.network)}
             peer.tell("prepare", **job, cards=cards, ports=self.ports)
 
@@ -88,15 +90,13 @@ class Leader:
         names = [self.layout.names[0], *(peer.name for peer in self.peers)]
         return [
             {**facts["host"], "name": name, "address": host.address}
-            for facts, name, host in zip(
-                [ours, *(peer.ready for peer in self.peers)], names, self._hosts(), strict=True
-            )
+            for facts, name, host in zip([ours, *(peer.ready for peer in self.peers)], names, self._hosts())
         ]
 
     def _hosts(self) -> list[Host]:
         """By the addresses that the links have shown to work."""
         addresses = [self.peers[0].link.own_address, *(peer.address for peer in self.peers)]
-        return [Host(*pair) for pair in zip(addresses, self.layout.cards, strict=True)]
+        return [Host(*pair) for pair in zip(addresses, self.layout.cards)]
 
     def _send_files(self, plan: Plan) -> None:
         paths = [Path(path) for path in (plan.checkpoint or plan.weights_file,) if path]
@@ -135,15 +135,15 @@ class Leader:
         for peer in self.peers:
             while message := peer.heard():
                 if message["kind"] == "event":
-                    self.listener(message["event"] | {"host": peer.name})
+                    self.listener({**message["event"], "host": peer.name})
                 elif message["kind"] == "log":
                     with contextlib.suppress(OSError):  # a full disk is reported by the write that matters
                         append_piece(self.folder / peer.name, message)
                 elif message["kind"] == "beats":
                     heard = time.monotonic()
-                    self.beats |= {
-                        int(rank): beat | {"heard": heard} for rank, beat in message["beats"].items()
-                    }
+                    self.beats.update(
+                        {int(rank): {**beat, "heard": heard} for rank, beat in message["beats"].items()}
+                    )
                 elif message["kind"] == "outcome":
                     peer.outcome = message
 
@@ -156,7 +156,7 @@ class Leader:
         self._listen()
         # Our supervisor then names the rank that hangs, on whichever host it is.
         for rank, beat in self.beats.items():
-            supervisor.beats[rank] = beat | {"age": beat["age"] + time.monotonic() - beat["heard"]}
+            supervisor.beats[rank] = {**beat, "age": beat["age"] + time.monotonic() - beat["heard"]}
         self.frozen = [rank for rank, beat in supervisor.beats.items() if beat["age"] > FROZEN_SECONDS]
         lost = any(peer.lost and not peer.outcome for peer in self.peers)
         return HALTED if lost or any(is_fault(report.outcome) for report in self._reports()) else None
@@ -179,7 +179,7 @@ class Leader:
         if settled:
             return own
         names = [self.layout.names[0], *(peer.name for peer in self.peers)]
-        owners = [name for name, cards in zip(names, self.layout.cards, strict=True) for _ in range(cards)]
+        owners = [name for name, cards in zip(names, self.layout.cards) for _ in range(cards)]
         if lost := lost or [peer for peer in self.peers if peer.lost and not peer.outcome]:
             return Outcome("failed", 1, "\n".join(f"Host {peer.name} {peer.lost}." for peer in lost))
         reports = [Report(names[0], own, self.stopwatch.seconds), *self._reports()]

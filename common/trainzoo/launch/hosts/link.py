@@ -17,15 +17,17 @@ verdict  down   how the job ended; it may also come in place of any message abov
 Standard library only: a host says hello before it installs anything.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import select
 import socket
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
-Message = dict[str, Any]
+Message = Dict[str, Any]
 
 # The kernel keeps watch, so a host that is only busy is never taken for lost.
 SILENCE_SECONDS = 12
@@ -101,7 +103,7 @@ class Link:
             message = json.loads(self.buffer[:start]) if start else {}
             if not start or len(self.buffer) < (end := start + message["bytes"]):
                 return None
-            message |= {"kind": message["kind"], "data": bytes(self.buffer[start:end])}
+            message.update({"kind": message["kind"], "data": bytes(self.buffer[start:end])})
         except (ValueError, KeyError, TypeError):
             raise LinkLost("does not speak as trainzoo does") from None
         del self.buffer[:end]

@@ -1,5 +1,7 @@
 """This host's addresses, interfaces and free ports."""
 
+from __future__ import annotations
+
 import os
 import random
 import socket

@@ -1,5 +1,7 @@
 """A layout as a dry run shows it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from trainzoo.frameworks.profile import Host
@@ -10,7 +12,7 @@ from trainzoo.launch.ranks import Place, Runtime
 
 
 def hosts(layout: Layout | None) -> list[dict[str, Any]]:
-    pairs = zip(layout.names, layout.cards, strict=True) if layout else ()
+    pairs = zip(layout.names, layout.cards) if layout else ()
     return [{"name": name, "cards": cards} for name, cards in pairs]
 
 
@@ -18,7 +20,7 @@ def commands(layout: Layout | None, runtime: Runtime) -> list[list[str]]:
     """What starts the other hosts, and then what each host that we answer for would run."""
     if layout is None or len(layout.names) == 1:
         return runtime.preview(None)
-    everyone = [Host(*pair) for pair in zip(layout.names, layout.cards, strict=True)]
+    everyone = [Host(*pair) for pair in zip(layout.names, layout.cards)]
     port = port_candidates(layout.port)[0]
     if layout.way == BY_HAND:
         return runtime.preview(Place(everyone, layout.index, port))

@@ -1,5 +1,7 @@
 """What must be the same on every host, and saying what is not. Standard library only."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,7 +28,7 @@ def code_digests(model_folder: Path) -> dict[str, str]:
     for domain in zoo.DOMAINS:
         for pattern in ("*/*/model.yaml", "*/*/*.py", "*/*/*/*.py"):
             found = (path for path in (root / domain).glob(pattern) if "train" not in path.stem)
-            paths |= {str(path.relative_to(root)): path for path in found}
+            paths.update({str(path.relative_to(root)): path for path in found})
     return {
         name: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
         for name, path in paths.items()

@@ -1,5 +1,7 @@
 """Starting trainzoo once on each other host, through Open MPI's mpirun or Slurm's srun."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import shlex
@@ -131,13 +133,13 @@ class Starter:
         ours = {INVITATION_VARIABLE: encode_invitation(invitation)}
         # Open MPI 4's names, then 5's. With no tree, only the first host needs ssh to the others.
         for prefix in ("OMPI_MCA_plm_rsh", "PRTE_MCA_plm_ssh"):
-            ours |= {f"{prefix}_agent": program, f"{prefix}_args": " ".join(options)}
+            ours.update({f"{prefix}_agent": program, f"{prefix}_args": " ".join(options)})
             ours[f"{prefix}_no_tree_spawn"] = "1"
-        ours |= {"OMPI_MCA_orte_keep_fqdn_hostnames": "1", "PRTE_MCA_prte_keep_fqdn_hostnames": "1"}
+        ours.update({"OMPI_MCA_orte_keep_fqdn_hostnames": "1", "PRTE_MCA_prte_keep_fqdn_hostnames": "1"})
         self.output = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             start_command(layout),
-            env=os.environ | ours,
+            env={**os.environ, **ours},
             stdin=subprocess.DEVNULL,
             stdout=self.output,
             stderr=self.output,

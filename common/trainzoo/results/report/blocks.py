@@ -1,7 +1,10 @@
 """What a report is made of, whether it becomes HTML or Markdown. Every string is plain text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Union
 
 NOTHING = "–"
 
@@ -71,7 +74,7 @@ class Charts:
     heading: str = ""
 
 
-Block = Heading | Note | Table | Facts | Charts
+Block = Union[Heading, Note, Table, Facts, Charts]
 
 
 def number(value: float | None, form: str) -> Cell:

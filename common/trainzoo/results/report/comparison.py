@@ -1,14 +1,17 @@
 """Runs side by side: which may be compared, repeats, scaling, and the time to a target accuracy."""
 
+from __future__ import annotations
+
 import json
 import math
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Dict
 
 from trainzoo.results.report.runs import Run
 
-Traits = dict[str, str]
+Traits = Dict[str, str]
 
 _AUGMENTATION = ("augment", "auto_augment", "random_erase", "mixup", "cutmix")
 _RECIPE = ("opt", "lr", "lr_scheduler", "weight_decay", "label_smoothing", "ema", "weights", "pretrained")
@@ -46,7 +49,7 @@ def workload(run: Run) -> Traits:
 def recipe(run: Run) -> Traits:
     """What must be equal besides, for accuracies to be compared."""
     traits = {name: str(run[name]) for name in ("global_batch_size", "steps")}
-    return traits | {name: str(run["settings"].get(name)) for name in _RECIPE}
+    return {**traits, **{name: str(run["settings"].get(name)) for name in _RECIPE}}
 
 
 def _platform(run: Run) -> Hashable:

@@ -1,5 +1,7 @@
 """A report's sections, in order."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

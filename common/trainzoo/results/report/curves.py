@@ -1,5 +1,7 @@
 """The report's charts."""
 
+from __future__ import annotations
+
 import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any

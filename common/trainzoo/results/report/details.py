@@ -1,5 +1,7 @@
 """What each run was: its command, hosts, cards, drivers and versions."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from trainzoo.results.report.blocks import Block, Facts, Heading, duration

@@ -1,14 +1,16 @@
 """One flat row of figures for each run: the CSV's columns, and the names that --expect takes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Dict
 
 from trainzoo.results.report import comparison
 from trainzoo.results.report.limits import find_limit, forward_seconds, slow_cards
 from trainzoo.results.report.runs import Run
 
-Row = dict[str, Any]
+Row = Dict[str, Any]
 
 _COPIED = (
     *("status", "model", "architecture", "framework", "mode", "device", "device_name", "cards", "precision"),

@@ -1,5 +1,7 @@
 """A report in each of its formats, and the report.html of a job."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json

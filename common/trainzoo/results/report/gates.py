@@ -1,5 +1,7 @@
 """--expect and --baseline. An unfinished run, or a figure that is missing, counts as a miss."""
 
+from __future__ import annotations
+
 import math
 import operator
 import re

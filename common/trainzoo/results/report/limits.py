@@ -1,5 +1,7 @@
 """What holds a run back: data, compute or communication, and whether one card is slower than the rest."""
 
+from __future__ import annotations
+
 import statistics
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """Blocks as Markdown, without the charts."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from html import escape

@@ -1,5 +1,7 @@
 """How a report refers to runs and cards."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from trainzoo.results.report.runs import Run

@@ -1,5 +1,7 @@
 """Blocks as one HTML page, which loads nothing and runs nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Finding jobs below folders, and reading them."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +17,7 @@ from trainzoo.settings import Settings
 
 _NUMBER = (int, float)
 _REQUIRED = {"status": str, "model": str, "framework": str, "settings": dict, "steps": int}
-_REQUIRED |= dict.fromkeys(("cards", "batch_size", "global_batch_size"), int)
+_REQUIRED.update(dict.fromkeys(("cards", "batch_size", "global_batch_size"), int))
 _OPTIONAL: dict[str, Any] = {
     **dict.fromkeys(("samples_per_second", "data_wait_fraction", "timed_steps", "timed_seconds"), _NUMBER),
     **dict.fromkeys(("peak_memory_bytes", "peak_device_memory_bytes", "seconds"), _NUMBER),
@@ -65,7 +67,7 @@ class Run:
 
     @property
     def hosts(self) -> list[dict[str, Any]]:
-        alone = {name: self[name] for name in ("cards", "device_ids", "driver")} | {"name": self["host"]}
+        alone = {**{name: self[name] for name in ("cards", "device_ids", "driver")}, "name": self["host"]}
         return self["hosts"] or [alone]
 
     @property
@@ -87,7 +89,7 @@ def _holds_numbers(value: Any) -> bool:
 
 
 def checked_result(result: Any, source: Path) -> dict[str, Any]:
-    for name, kind in (_REQUIRED | _OPTIONAL).items():
+    for name, kind in ({**_REQUIRED, **_OPTIONAL}).items():
         value = result.get(name) if isinstance(result, dict) else None
         if not isinstance(value, kind) and (value is not None or name in _REQUIRED):
             raise Refusal(f"Cannot read {source}: `{name}` is missing or of the wrong type.")
@@ -110,10 +112,10 @@ def _read_unfinished(folder: Path) -> Run:
         result = Summary(folder, Settings.from_json(record["settings"]), {}).values
     except (KeyError, TypeError, AttributeError):
         raise Refusal(f"Cannot read {folder / JOB_FILE}: its settings are damaged.") from None
-    result |= dict.fromkeys(("started", "host", "system", "versions"))
+    result.update(dict.fromkeys(("started", "host", "system", "versions")))
     steps = lines[-1]["step"] if lines else 0
     return Run(
-        folder, result | {"status": "unfinished", "steps": steps, "command": record.get("command")}, lines
+        folder, {**result, "status": "unfinished", "steps": steps, "command": record.get("command")}, lines
     )
 
 

@@ -1,5 +1,7 @@
 """Charts as inline SVG, drawn by pygal. Titles, legends and colours are the page's, in style.css."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from trainzoo.results.report.blocks import BarChart, LineChart
@@ -50,7 +52,7 @@ def draw(chart: LineChart | BarChart) -> str:
             {"style": "--series: var(--bad)"} if rank in chart.marked else {}
             for rank in range(len(chart.values))
         ]
-        graph.add("", [{"value": value, **node} for value, node in zip(chart.values, nodes, strict=True)])
+        graph.add("", [{"value": value, **node} for value, node in zip(chart.values, nodes)])
     else:
         points = [point for series in chart.series for point in series.points]
         low, high = min(y for _, y in points), max(y for _, y in points)

@@ -1,5 +1,7 @@
 """The keys of a benchmark YAML section."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 

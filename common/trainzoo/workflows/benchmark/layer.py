@@ -1,5 +1,7 @@
 """From a YAML section and the flags to one run's settings."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -71,7 +73,7 @@ class Translation:
             else:
                 layer[setting] = _agreed(entries, parse)
         frequencies = [entry for name in keys.PRINT_FREQUENCY for entry in self._find(name)]
-        return layer | {"print_freq": _agreed(frequencies[:1], values.whole(1))}
+        return {**layer, "print_freq": _agreed(frequencies[:1], values.whole(1))}
 
     def _mode(self) -> str | None:
         named = self._find(*keys.MODE)

@@ -1,5 +1,7 @@
 """Where a benchmark runs: its cards, hosts and container, from -hw, the flags and the YAML section."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

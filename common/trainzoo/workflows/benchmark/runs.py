@@ -1,5 +1,7 @@
 """A benchmark command as its combinations of framework and hardware, and each of those as a request."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,4 +79,4 @@ class Benchmark:
     ) -> tuple[dict[str, Any], list[str]]:
         """The dry run, and its warnings."""
         described, warnings = dry_run(self.prepare(combination, output))
-        return described | {"yaml": str(self.file.path) if self.file else None}, warnings
+        return {**described, "yaml": str(self.file.path) if self.file else None}, warnings

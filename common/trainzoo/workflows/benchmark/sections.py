@@ -1,5 +1,7 @@
 """Reading a benchmark YAML file into its sections' entries, quirks included."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +14,7 @@ from trainzoo.errors import Refusal, suggest
 from trainzoo.settings import FRAMEWORKS, checked
 from trainzoo.workflows.benchmark import keys
 
-SECTIONS = {f"{name}_config": name for name in FRAMEWORKS} | {"paddle_config": "paddlepaddle"}
+SECTIONS = {**{f"{name}_config": name for name in FRAMEWORKS}, "paddle_config": "paddlepaddle"}
 _UNSET = ("", "~", "none", "null")
 _MERGE = "<<"
 
@@ -116,7 +118,7 @@ def _entries(path: Path, mapping: yaml.MappingNode, notices: list[str]) -> dict[
         if first.items != entry.items:
             raise conflict(first, entry)
     for source in _merged_in(mapping):
-        own = _entries(path, source, notices) | own
+        own = {**_entries(path, source, notices), **own}
     return own
 
 

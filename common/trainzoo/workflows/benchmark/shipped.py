@@ -1,5 +1,7 @@
 """The YAML files in tools/benchmark/yaml: writing them from the cards, and finding a model's file."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path

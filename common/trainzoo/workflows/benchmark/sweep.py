@@ -1,5 +1,7 @@
 """Running every combination, several times over, and the table that sums them up."""
 
+from __future__ import annotations
+
 import signal
 import statistics
 import sys
@@ -59,7 +61,7 @@ def _fault(outcome: Outcome) -> str:
 
 def table(rows: Sequence[Row], repeat: int) -> str:
     lines = [list(HEADINGS), *(row.cells(repeat) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 

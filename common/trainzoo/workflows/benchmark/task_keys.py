@@ -1,9 +1,10 @@
 """The keys that only BERT's and the detectors' YAML files have."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, List
 
 from trainzoo import values
 from trainzoo.card import Card
@@ -13,7 +14,7 @@ from trainzoo.settings import SPECS
 from trainzoo.workflows.benchmark import keys
 from trainzoo.workflows.benchmark.sections import Entry
 
-Find = Callable[[str], list[Entry]]
+Find = Callable[[str], List[Entry]]
 
 # Atlas ships these files, and they differ in nothing else.
 _SHIPPED = re.compile(r"bert_(?:base_layer(6|12)|config_large)_(cn|en)\.json")
@@ -55,9 +56,9 @@ def task_layer(card: Card, find: Find, trains: bool) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if card.task in keys.BERT_TASKS:
         for entry in find(keys.BERT_CONFIG):
-            options |= _bert_config(entry)
+            options.update(_bert_config(entry))
         for entry in find(keys.BERT_PREDICTIONS):
             options["max_predictions"] = entry.parsed(values.whole(1))
     for entry in find(keys.SCALE):
         options["multi_scale"] = entry.text == "multi"
-    return layer | {"options": {name: value for name, value in options.items() if name in card.options}}
+    return {**layer, "options": {name: value for name, value in options.items() if name in card.options}}

@@ -1,5 +1,7 @@
 """From the platform's flags and folders to a run's settings."""
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import json
@@ -33,7 +35,7 @@ def _joined(train: Path, test: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for split, target in (("train", train), ("test", test)):
         with contextlib.suppress(FileExistsError):
-            (folder / (split + target.name.removeprefix(unpack.stem(target)))).symlink_to(target)
+            (folder / (split + target.name[len(unpack.stem(target)) :])).symlink_to(target)
     return folder
 
 
@@ -52,7 +54,7 @@ class Job:
         if "output_dir" not in given and (output := self._local("train_url") or self.places.output):
             settings["output_dir"] = str(output)
         if go_on and not {"resume", "weights"} & set(given):
-            settings |= self._start()
+            settings.update(self._start())
         elif not go_on and self.flags["ckpt_url"]:
             self.notices.append("--ckpt_url is passed over: pretrain_for_c2net.py goes on from a checkpoint.")
         return settings

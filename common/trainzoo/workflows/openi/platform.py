@@ -1,5 +1,7 @@
 """Where OpenI puts a job's data and wants its output, with the c2net package or without."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import subprocess

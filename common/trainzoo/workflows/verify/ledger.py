@@ -1,5 +1,7 @@
 """The two sides of the procedure: a Recorder keeps what it is shown, and a Checker compares with that."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Callable
@@ -59,7 +61,7 @@ class Recorder:
 
     def given(self, key: str, make: Callable[[], Arrays]) -> Arrays:
         arrays = make()
-        self.arrays |= {f"{key}|{name}": np.array(array, order="C") for name, array in arrays.items()}
+        self.arrays.update({f"{key}|{name}": np.array(array, order="C") for name, array in arrays.items()})
         return arrays
 
     def expect(self, check: str, place: str, arrays: Arrays) -> None:

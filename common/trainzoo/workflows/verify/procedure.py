@@ -4,6 +4,8 @@ Two fp32 runs drift apart within a few steps, so nothing here runs free: each la
 from the reference's own values.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -56,7 +58,7 @@ def _by_layer(arrays: Mapping[str, np.ndarray], order: list[str]) -> dict[str, A
 
 def _revealing_weights(engine: Engine, init: Mapping[str, str]) -> Arrays:
     """Initial weights with nothing at exactly 0 or 1: a scale of zero would hide its whole branch."""
-    weights = engine.read_state(WEIGHTS) | draw_weights(engine.tensors, init, 0)
+    weights = {**engine.read_state(WEIGHTS), **draw_weights(engine.tensors, init, 0)}
     for name, array in weights.items():
         if array.dtype != np.float32 or (array != array.flat[0]).any():
             continue
@@ -101,7 +103,7 @@ def _quantized(update: Arrays) -> Arrays:
     stored: Arrays = {}
     for name, array in update.items():
         scale = np.float32(np.abs(array).max() / 127 or 1)
-        stored |= {name: np.rint(array / scale).astype(np.int8), f"{name}:scale": np.array([scale])}
+        stored.update({name: np.rint(array / scale).astype(np.int8), f"{name}:scale": np.array([scale])})
     return stored
 
 
@@ -119,8 +121,9 @@ def _steps(ledger: Ledger, engine: Engine, weights: Arrays, batches: list[Arrays
                 ledger.expect("statistics", layer, arrays)
         if number < len(batches):
             stored = ledger.given(f"update/{number}", functools.partial(_quantized, update))
-            weights = weights | {
-                name: weights[name] + stored[name] * stored[f"{name}:scale"][0] for name in order
+            weights = {
+                **weights,
+                **{name: weights[name] + stored[name] * stored[f"{name}:scale"][0] for name in order},
             }
 
 
@@ -198,4 +201,4 @@ def record(case: dict[str, Any], framework: str, module: str, path: str) -> None
 def check(path: str, framework: str, module: str, vendor: str, precision: str) -> dict[str, Any]:
     checker = Checker(Path(path))
     report = _run(checker, checker.facts["case"], framework, module, vendor, precision)
-    return report | {"differences": [asdict(difference) for difference in checker.differences]}
+    return {**report, "differences": [asdict(difference) for difference in checker.differences]}

@@ -1,5 +1,7 @@
 """verified.json: what `make verify-all` found for one entry, and whether it still describes the entry."""
 
+from __future__ import annotations
+
 import ast
 import hashlib
 import json
@@ -63,6 +65,7 @@ class Record:
     versions: dict[str, str]
     seconds: int
     stages: list[Stage]
+    ran_as: str | None = None  # the hash of the code that ran, where it was since respelt to the same effect
 
     @property
     def passed(self) -> bool:

@@ -1,5 +1,7 @@
 """Running each side of `verify` in its framework's environment."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -30,7 +32,7 @@ def make_case(
         **({"image_size": image_size} if image_size else {}),
     }
     named = {"model": card.name, "framework": "", "options": card.options}
-    merged = layered(named, card.recipe, small | {"batch_size": BATCH}, card.verify, chosen)
+    merged = layered(named, card.recipe, {**small, "batch_size": BATCH}, card.verify, chosen)
     return {
         "settings": asdict(Settings.from_json(merged)),
         "task": card.task,

@@ -1,5 +1,7 @@
 """What an entry must do to earn its row in the table. Every run goes through the entry's own scripts."""
 
+from __future__ import annotations
+
 import datetime
 import math
 import subprocess

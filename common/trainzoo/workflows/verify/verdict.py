@@ -1,5 +1,7 @@
 """The bounds, and the table that holds the differences against them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

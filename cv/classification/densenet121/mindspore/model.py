@@ -34,7 +34,7 @@ class DenseNet(nn.Cell):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         parts = {"conv0": conv(config.channels, layout.STEM, 7, 2), "norm0": nn.BatchNorm2d(layout.STEM)}
-        parts |= {"relu0": nn.ReLU(), "pool0": stem_pool()}
+        parts.update({"relu0": nn.ReLU(), "pool0": stem_pool()})
         for number, widths in layout.blocks():
             layers = {f"denselayer{i + 1}": DenseLayer(width) for i, width in enumerate(widths)}
             parts[f"denseblock{number}"] = named(**layers)

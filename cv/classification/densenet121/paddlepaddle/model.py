@@ -35,7 +35,7 @@ class DenseNet(nn.Layer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         parts = {"conv0": conv(config.channels, layout.STEM, 7, 2), "norm0": nn.BatchNorm2D(layout.STEM)}
-        parts |= {"relu0": nn.ReLU(), "pool0": nn.MaxPool2D(3, 2, padding=1)}
+        parts.update({"relu0": nn.ReLU(), "pool0": nn.MaxPool2D(3, 2, padding=1)})
         for number, widths in layout.blocks():
             layers = {f"denselayer{i + 1}": DenseLayer(width) for i, width in enumerate(widths)}
             parts[f"denseblock{number}"] = named(**layers)

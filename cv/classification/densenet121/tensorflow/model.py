@@ -1,5 +1,7 @@
 """DenseNet121."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import keras
@@ -33,7 +35,7 @@ class DenseNet(keras.Model):
             if number < len(layout.LAYERS):
                 halve = {"conv": conv(widths.stop // 2, 1), "pool": keras.layers.AveragePooling2D(2)}
                 parts[f"transition{number}"] = {"norm": BatchNorm(), "relu": tf.nn.relu, **halve}
-        self.features = parts | {"norm5": BatchNorm()}
+        self.features = {**parts, "norm5": BatchNorm()}
         self.classifier = keras.layers.Dense(classes)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:

@@ -1,5 +1,7 @@
 """ShuffleNetV2 x1.0."""
 
+from __future__ import annotations
+
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig

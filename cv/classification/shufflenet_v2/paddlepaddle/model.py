@@ -1,5 +1,7 @@
 """ShuffleNetV2 x1.0. The one in paddle.vision has other names than the checkpoints'."""
 
+from __future__ import annotations
+
 import paddle
 from paddle import Tensor, nn
 

@@ -1,5 +1,7 @@
 """ShuffleNetV2 x1.0."""
 
+from __future__ import annotations
+
 import keras
 import tensorflow as tf
 

@@ -33,9 +33,7 @@ class SSD(nn.Module):
             layer3=stage(2 * width, 4 * width, 6, 1),
         )
         self.backbone, self.extras, widths = nn.Sequential(backbone), nn.ModuleList(), [4 * width]
-        for (inner, outputs), (_, halves) in zip(
-            targets.EXTRAS, targets.levels(config.image_size)[1:], strict=True
-        ):
+        for (inner, outputs), (_, halves) in zip(targets.EXTRAS, targets.levels(config.image_size)[1:]):
             window = nn.Conv2d(inner * width, outputs * width, 3, 1 + halves, int(halves))
             self.extras.append(
                 nn.Sequential(nn.Conv2d(widths[-1], inner * width, 1), nn.ReLU(), window, nn.ReLU())
@@ -43,8 +41,7 @@ class SSD(nn.Module):
             widths.append(outputs * width)
         self.loc, self.conf = (
             nn.ModuleList(
-                nn.Conv2d(w, n * values, 3, padding=1)
-                for w, n in zip(widths, targets.BOXES_A_CELL, strict=True)
+                nn.Conv2d(w, n * values, 3, padding=1) for w, n in zip(widths, targets.BOXES_A_CELL)
             )
             for values in (4, config.num_classes + 1)
         )
@@ -52,7 +49,7 @@ class SSD(nn.Module):
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         found = []
-        for level, loc, conf in zip([self.backbone, *self.extras], self.loc, self.conf, strict=True):
+        for level, loc, conf in zip([self.backbone, *self.extras], self.loc, self.conf):
             features = level(features)
             heads = ((loc, 4), (conf, self.scores))
             found.append(

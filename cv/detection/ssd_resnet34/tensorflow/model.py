@@ -32,16 +32,14 @@ class SSD(keras.Model):
                 Conv2D(outputs * width, 3, 1 + halves, int(halves)),
                 tf.nn.relu,
             ]
-            for (inner, outputs), (_, halves) in zip(
-                targets.EXTRAS, targets.levels(config.image_size)[1:], strict=True
-            )
+            for (inner, outputs), (_, halves) in zip(targets.EXTRAS, targets.levels(config.image_size)[1:])
         ]
         self.loc = [conv(count * 4, 3, bias=True) for count in targets.BOXES_A_CELL]
         self.conf = [conv(count * self.scores, 3, bias=True) for count in targets.BOXES_A_CELL]
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
         found = []
-        for level, loc, conf in zip([self.backbone, *self.extras], self.loc, self.conf, strict=True):
+        for level, loc, conf in zip([self.backbone, *self.extras], self.loc, self.conf):
             features = through(level, features)
             count = features.shape[1] * features.shape[2] * loc.filters // 4
             heads = ((loc, 4), (conf, self.scores))

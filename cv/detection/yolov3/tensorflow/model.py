@@ -1,5 +1,7 @@
 """YOLOv3 on Darknet53."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """U-Net, with padding and BatchNorm."""
 
-from itertools import pairwise
-
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
@@ -20,8 +18,8 @@ class UNet(nn.Cell):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         widths = layout.widths(config)
-        rising = list(pairwise(widths[::-1]))
-        self.down = nn.CellList([block(*pair) for pair in pairwise([config.channels, *widths])])
+        rising = list(zip(widths[::-1], widths[-2::-1]))
+        self.down = nn.CellList([block(*pair) for pair in zip([config.channels, *widths], widths)])
         self.pool = nn.MaxPool2d(2, stride=2)
         self.up = nn.CellList([nn.Conv2dTranspose(*pair, 2, 2, "valid", has_bias=True) for pair in rising])
         self.merge = nn.CellList([block(*pair) for pair in rising])

@@ -1,7 +1,5 @@
 """U-Net, with padding and BatchNorm."""
 
-from itertools import pairwise
-
 import paddle
 from paddle import Tensor, nn
 
@@ -21,10 +19,12 @@ class UNet(nn.Layer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         widths = layout.widths(config)
-        self.down = nn.LayerList(block(*pair) for pair in pairwise([config.channels, *widths]))
+        self.down = nn.LayerList(block(*pair) for pair in zip([config.channels, *widths], widths))
         self.pool = nn.MaxPool2D(2)
-        self.up = nn.LayerList(nn.Conv2DTranspose(*pair, 2, stride=2) for pair in pairwise(widths[::-1]))
-        self.merge = nn.LayerList(block(*pair) for pair in pairwise(widths[::-1]))
+        self.up = nn.LayerList(
+            nn.Conv2DTranspose(*pair, 2, stride=2) for pair in zip(widths[::-1], widths[-2::-1])
+        )
+        self.merge = nn.LayerList(block(*pair) for pair in zip(widths[::-1], widths[-2::-1]))
         self.head = conv(widths[0], config.num_classes, 1, bias=True)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """U-Net, with padding and BatchNorm."""
 
-from itertools import pairwise
-
 import torch
 from torch import nn
 
@@ -25,10 +23,12 @@ class UNet(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         widths = layout.widths(config)
-        self.down = nn.ModuleList(block(*pair) for pair in pairwise([config.channels, *widths]))
+        self.down = nn.ModuleList(block(*pair) for pair in zip([config.channels, *widths], widths))
         self.pool = nn.MaxPool2d(2)
-        self.up = nn.ModuleList(nn.ConvTranspose2d(*pair, 2, stride=2) for pair in pairwise(widths[::-1]))
-        self.merge = nn.ModuleList(block(*pair) for pair in pairwise(widths[::-1]))
+        self.up = nn.ModuleList(
+            nn.ConvTranspose2d(*pair, 2, stride=2) for pair in zip(widths[::-1], widths[-2::-1])
+        )
+        self.merge = nn.ModuleList(block(*pair) for pair in zip(widths[::-1], widths[-2::-1]))
         self.head = nn.Conv2d(widths[0], config.num_classes, 1)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
@@ -36,7 +36,7 @@ class UNet(nn.Module):
         for down in self.down[1:]:
             scales.append(down(self.pool(scales[-1])))
         features = scales.pop()
-        for up, merge in zip(self.up, self.merge, strict=True):
+        for up, merge in zip(self.up, self.merge):
             features = merge(torch.cat([scales.pop(), up(features)], 1))
         return self.head(features)
 

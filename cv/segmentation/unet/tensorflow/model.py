@@ -1,5 +1,7 @@
 """U-Net, with padding and BatchNorm."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import keras
@@ -31,7 +33,7 @@ class UNet(keras.Model):
         for down in self.down[1:]:
             scales.append(through(down, self.pool(scales[-1])))
         features = scales.pop()
-        for up, merge in zip(self.up, self.merge, strict=True):
+        for up, merge in zip(self.up, self.merge):
             features = through(merge, tf.concat([scales.pop(), up(features)], -1))
         return self.head(features)
 

@@ -1,5 +1,7 @@
 """The attention of every transformer in the zoo, and the layers around it."""
 
+from __future__ import annotations
+
 from mindspore import Tensor, nn, ops
 
 # Added to the score of what must not be seen. It is finite in fp16, and its exponential is zero.

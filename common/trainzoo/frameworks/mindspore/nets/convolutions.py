@@ -1,5 +1,7 @@
 """Convolutions that keep the size, alone and with BatchNorm, and the pooling that halves it."""
 
+from __future__ import annotations
+
 from mindspore import nn
 
 

@@ -1,6 +1,9 @@
 """ResNet v1.5 and ResNeXt, under torchvision's names."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import Type, Union
 
 from mindspore import Tensor, nn
 
@@ -47,7 +50,7 @@ class Bottleneck(nn.Cell):
         return self.relu(self.bn3(self.conv3(branch)) + self.downsample(features))
 
 
-Block = type[BasicBlock] | type[Bottleneck]
+Block = Union[Type[BasicBlock], Type[Bottleneck]]
 
 
 def _stage(block: Block, inputs: int, outputs: int, count: int, stride: int) -> nn.Cell:

@@ -1,5 +1,7 @@
 """The attention of every transformer in the zoo."""
 
+from __future__ import annotations
+
 import paddle
 from paddle import Tensor, nn
 

@@ -1,5 +1,7 @@
 """Convolutions that keep the size, alone and with BatchNorm."""
 
+from __future__ import annotations
+
 from paddle import nn
 
 

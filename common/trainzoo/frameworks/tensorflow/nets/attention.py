@@ -1,5 +1,7 @@
 """The attention of every transformer in the zoo, and the layers around it."""
 
+from __future__ import annotations
+
 import keras
 import tensorflow as tf
 

@@ -1,7 +1,6 @@
 """BERT, under transformers' names."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Mapping
 
 import keras
 import tensorflow as tf

@@ -1,5 +1,7 @@
 """Convolutions that keep the size, alone and with BatchNorm, and lists as sequences of layers."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,6 +1,9 @@
 """ResNet v1.5 and ResNeXt, under torchvision's names. The ones in keras.applications are v1, with biases."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import Type, Union
 
 import keras
 import tensorflow as tf
@@ -40,7 +43,7 @@ class Bottleneck(keras.layers.Layer):
         return tf.nn.relu(self.bn3(self.conv3(branch)) + through(self.downsample, inputs))
 
 
-Block = type[BasicBlock] | type[Bottleneck]
+Block = Union[Type[BasicBlock], Type[Bottleneck]]
 
 
 def stage(block: Block, inputs: int, outputs: int, count: int, stride: int) -> list[keras.Layer]:

@@ -4,6 +4,8 @@ Boxes are left, top, right and bottom, in fractions of the image. Here each cell
 centre lies in it.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from trainzoo.engine import ModelConfig

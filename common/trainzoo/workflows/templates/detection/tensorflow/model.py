@@ -1,5 +1,7 @@
 """The network: for each cell of ../targets.py, a box and a score for each class."""
 
+from __future__ import annotations
+
 import keras
 import tensorflow as tf
 
@@ -10,7 +12,8 @@ from trainzoo.frameworks.tensorflow.layers import BatchNorm, Conv2D
 class Network(keras.Model):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        width, layers = config.options["width"], list[keras.Layer]()
+        width = config.options["width"]
+        layers: list[keras.Layer] = []
         for _ in range(3):
             layers += [Conv2D(width, 3, 2, padding=1, use_bias=False), BatchNorm(), keras.layers.ReLU()]
         self.features = layers
