@@ -34,6 +34,16 @@ CLIP_EPSILON = 1e-6
 # A dynamic loss scale halves on overflow, skipping that update, and doubles after this many good steps.
 INITIAL_LOSS_SCALE = 65536.0
 LOSS_SCALE_GROWTH_STEPS = 2000
+# DDP times its first ten steps, which a captured one cannot be.
+DDP_WARMUP_STEPS = 11
+
+
+def shapes_of(batch: Batch) -> tuple[object, ...]:
+    return tuple(sorted((name, tuple(array.shape)) for name, array in batch.items()))
+
+
+def steps_before_capture(world_size: int) -> int:
+    return DDP_WARMUP_STEPS if world_size > 1 else 1
 
 
 @dataclass(frozen=True)
@@ -88,11 +98,12 @@ class EngineSpec:
     architecture: str | None = None  # a network from the framework's own library, in place of build()
     seed: int = 0  # for the framework's own initialisers; the same on every rank
     label_smoothing: float = 0.0  # in training only
-    precision: str = "fp32"  # or bf16, fp16; on an accelerator also amp, which the engine resolves
+    precision: str = "fp32"  # or tf32, bf16, fp16; on an accelerator also amp, which the engine resolves
     loss_scale: float | None = None  # fixed; None is dynamic. Only fp16 scales its loss.
     ema: bool = False
     channels_last: bool = True
-    compile: bool = False
+    fast_paths: Sequence[str] = ()  # those that may be enabled later
+    varied_lengths: bool = False  # of the training batches
     sync_bn: bool = False
     use_zero: bool = False
 
@@ -148,6 +159,12 @@ class Engine(Protocol):
         Returns that loss. On an accelerator, only `float()` of it waits for the device.
         """
 
+    def obstacle(self, fast_path: str) -> str | None:
+        """Why this build, device or network cannot have one of the spec's fast paths."""
+
+    def enable(self, fast_path: str) -> None:
+        """Steps take `compile` or `cuda_graph` from now on. Every engine starts on the plain path."""
+
     def predict(self, batch: Batch, with_outputs: bool = True) -> Prediction:
         """Run in inference mode. Calls no collective: ranks may have different numbers of batches."""
 
@@ -168,6 +185,24 @@ class Engine(Protocol):
         """In bytes; None on the CPU."""
 
     def close(self) -> None: ...
+
+
+class Undecodable(Exception):
+    """The device's decoder refused one of a batch's files."""
+
+
+class Decoder(Protocol):
+    """Made by `frameworks/<name>/decoder.py:create(engine, interpolation)`, for `gpu_decode`."""
+
+    def hold(self, pixels: np.ndarray) -> bool:
+        """Keep a pixel cache on the device, if it fits."""
+
+    def decode(self, batch: Batch) -> Any:
+        """A packed batch's images, on the device. `step` takes them as `image`. Raises Undecodable."""
+
+    def to_numpy(self, images: Any) -> np.ndarray: ...
+
+    def device_is_idle(self) -> bool: ...
 
 
 @dataclass(frozen=True)

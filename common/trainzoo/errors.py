@@ -18,6 +18,10 @@ class Refusal(TrainzooError):
     exit_status = 2
 
 
+class Disagreement(TrainzooError):
+    """A fast path did not give the plain path's result."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean X?" for the nearest known word, or nothing if none is near."""
     by_lower_case = {name.lower(): name for name in known}

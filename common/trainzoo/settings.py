@@ -26,6 +26,9 @@ MODES = ("train_and_evaluate", "train", "evaluate", "test_loading")
 SYNTHETIC = "synthetic"
 PREPROCESSING = ("image_size", "channels", "crop_fraction", "interpolation", "mean", "std")
 
+COMPILE, CUDA_GRAPH, GPU_DECODE = FAST_PATHS = ("compile", "cuda_graph", "gpu_decode")
+AUTO, OFF = "auto", "off"
+
 # A setting's group is its heading in --help. A card's recipe may set those of the first three.
 RECIPE, INPUT, AUGMENTATION = "recipe", "input", "augmentation"
 RUN, ARITHMETIC, START, PROGRESS, WHERE = "run", "arithmetic", "start", "saving and stopping", "where"
@@ -43,6 +46,16 @@ _FRACTION = v.number(0, 1, below=True)
 _OPTIMIZER = v.choice("sgd", "rmsprop", "adam", "adamw", fusedsgd="sgd", fusedadam="adam")
 _SCHEDULER = v.choice("step", "cosine", "linear", "constant", steplr="step", cosineannealinglr="cosine")
 _POLICY = v.choice("randaugment", "trivial", "none", ra="randaugment", ta_wide="trivial")
+_PRECISION = v.choice("fp32", "tf32", "bf16", "fp16", "amp")
+
+
+def _fast_paths(value: Any) -> str:
+    words = [word.lower().replace("-", "_") for word in v.listed(str)(value)]
+    if words in ([AUTO], [OFF]):
+        return words[0]
+    if not set(words) <= set(FAST_PATHS):
+        raise ValueError(f"{AUTO}, {OFF}, or some of {','.join(FAST_PATHS)}")
+    return ",".join(name for name in FAST_PATHS if name in words)
 
 
 # fmt: off
@@ -100,11 +113,13 @@ class Settings:
     mixup: float = setting(0.0, v.number(), AUGMENTATION, "mixup's alpha", bare=0.2)
     cutmix: float = setting(0.0, v.number(), AUGMENTATION, "cutmix's alpha", bare=1.0)
 
-    precision: str = setting("fp32", v.choice("fp32", "bf16", "fp16", "amp"), ARITHMETIC, "fp32, bf16 or fp16")
+    precision: str = setting("fp32", _PRECISION, ARITHMETIC, "fp32, tf32, bf16 or fp16")
     loss_scale: float | None = setting(None, _POSITIVE, ARITHMETIC, "a fixed loss scale for fp16; else dynamic")
     accumulate: int | None = setting(None, v.whole(1), ARITHMETIC, "split each card's batch into this many passes")
     channels_last: bool = setting(True, v.switch, ARITHMETIC, "the NHWC memory layout")
-    compile: bool = setting(False, v.switch, ARITHMETIC, "compile the network")
+    fast_paths: str = setting(AUTO, _fast_paths, ARITHMETIC, f"auto, off, or some of {','.join(FAST_PATHS)}")
+    compile: bool = setting(False, v.switch, ARITHMETIC, "name the fast path compile, beside the others")
+    auto_compile: bool = setting(True, v.switch, ARITHMETIC)  # off after --no-compile
     sync_bn: bool = setting(False, v.switch, ARITHMETIC, "BatchNorm statistics over all cards")
     use_zero: bool = setting(False, v.switch, ARITHMETIC, "shard the optimizer's state over the cards")
 
@@ -135,6 +150,12 @@ class Settings:
     @property
     def micro_batch(self) -> int:
         return -(-self.batch_size // (self.accumulate or 1))
+
+    @property
+    def named_fast_paths(self) -> list[str]:
+        """Those that must run."""
+        named = {*self.fast_paths.split(","), *([COMPILE] if self.compile else [])}
+        return [name for name in FAST_PATHS if name in named and (name != COMPILE or self.auto_compile)]
 
     @property
     def trains(self) -> bool:

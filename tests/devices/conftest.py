@@ -1,9 +1,11 @@
 """Stand-ins for the drivers' tools, which print tables in the layouts that the vendors' documents show."""
 
+import os
 import shlex
 from pathlib import Path
 
 import pytest
+import support
 
 from trainzoo import devices
 from trainzoo.devices import base
@@ -59,6 +61,22 @@ def write_tools(tmp_path):
         return folder
 
     return write
+
+
+@pytest.fixture
+def stand_in(write_tools, tmp_path):
+    """The variables under which a machine's tools and a vendor's API are there, with the CPU behind them."""
+
+    def variables(machine="nvidia", api="cuda"):
+        folder = Path(__file__).with_name("stand_ins")
+        return {
+            "PATH": f"{write_tools(machine)}:{os.environ['PATH']}",
+            "PYTHONPATH": f"{folder}:{folder / api}",
+            "STAND_IN_CALLS": str(tmp_path),
+            "TRAINZOO_PYTHON": support.framework_python("pytorch"),  # in place of the vendor's own
+        }
+
+    return variables
 
 
 @pytest.fixture

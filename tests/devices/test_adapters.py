@@ -1,14 +1,11 @@
 """LeNet through the command line on each vendor's API, as stand_ins/ imitates it on the CPU."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 import support
 
 pytestmark = support.needs("pytorch")
-STAND_INS = Path(__file__).with_name("stand_ins")
 STEPS = 4
 BATCH = 16
 
@@ -27,21 +24,11 @@ def cpu_losses(flags, tmp_path_factory):
 
 
 @pytest.fixture
-def train(write_tools, flags, cpu_losses, tmp_path):
+def train(stand_in, flags, cpu_losses, tmp_path):
     """Trains, checks the losses against the CPU's, and gives the result and each rank's recorded calls."""
 
     def run(machine, api, device, *more, cards=1):
-        folders = [STAND_INS, STAND_INS / api, tmp_path / "site"]
-        if api == "cuda":
-            (metadata := tmp_path / "site" / "stand_in-0.dist-info").mkdir(parents=True)
-            (metadata / "METADATA").write_text("Name: stand-in\nVersion: 0\n")
-            (metadata / "entry_points.txt").write_text("[torch.backends]\nstand_in = stand_in_cuda:load\n")
-        env = {
-            "PATH": f"{write_tools(machine)}:{os.environ['PATH']}",
-            "PYTHONPATH": ":".join(map(str, folders)),
-            "STAND_IN_CALLS": tmp_path,
-            "TRAINZOO_PYTHON": support.framework_python("pytorch"),  # in place of the vendor's own
-        }
+        env = stand_in(machine, api)
         command = ["train", "lenet", "-f", "pytorch", "--device", device, "--output-dir", "job", *flags]
         support.trainzoo(*command, "--cards", cards, "-b", BATCH // cards, *more, env=env)
         result = support.result("job")

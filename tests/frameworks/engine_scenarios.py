@@ -67,7 +67,8 @@ def run(framework, path):
     seen["gathered"] = engine.gather(np.array([[2**60 + 1, -3]], np.int64))
 
     if framework != "pytorch":  # whose compiler takes a minute, and needs one for C++
-        compiled = create(optimizer=OptimizerSpec(momentum=0), label_smoothing=0.1, compile=True)
+        compiled = create(optimizer=OptimizerSpec(momentum=0), label_smoothing=0.1)
+        compiled.enable("compile")
         seen["compiled"] = step(compiled, [whole])
 
     engine = create(config=replace(CONFIG, options={"dropout": 0.5}), optimizer=OptimizerSpec(momentum=0))

@@ -80,7 +80,7 @@ def test_unequal_micro_batches_equal_one_batch(seen):
 
 def test_a_compiled_step_equals_a_plain_one(seen):
     if "compiled" not in seen:
-        pytest.skip("torch.compile takes a minute, so only test_cuda.py runs it")
+        pytest.skip("torch.compile takes a minute, so test_fast_paths.py runs it")
     assert seen["compiled"][0] == pytest.approx(seen["whole"][0], rel=1e-5)
     assert relative_error(seen["compiled"][1], seen["whole"][1]) < 1e-4
 

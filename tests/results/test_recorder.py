@@ -15,6 +15,7 @@ from trainzoo.results.recorder import Recorder
 from trainzoo.settings import Settings
 
 START = {"event": "start", "device": "cpu", "device_name": "Chip", "precision": "fp32", "parameters": 5}
+START["fast_paths"] = []
 START |= {"num_classes": 2, "versions": {"torch": "2.0"}, "first_step": 1}
 STEP = {"event": "step", "step": 1, "epoch": 0, "seconds": 1, "loss": 2.5, "lr": 0.5, "samples_per_second": 8}
 EPOCH = {"event": "epoch", "epoch": 0, "samples_per_second": 8.25}

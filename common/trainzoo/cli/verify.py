@@ -13,6 +13,7 @@ from trainzoo.devices.selection import Hardware, select_hardware
 from trainzoo.errors import Refusal
 from trainzoo.launch import fitting, interpreters
 from trainzoo.settings import FRAMEWORKS, Settings, checked, parse_framework, parse_setting
+from trainzoo.values import choice
 from trainzoo.workflows.verify import sides
 
 OPTIMIZERS = ("sgd", "rmsprop", "adam", "adamw")
@@ -30,7 +31,12 @@ def _parser() -> Parser:
     parser.add_argument("name", metavar="MODEL")
     parser.add_framework("the framework to check; else each that the model has")
     add("device", "the device to check; else what the machine has")
-    add("precision", "fp32, or bf16 or fp16 with looser bounds")
+    precision = choice("fp32", "bf16", "fp16", "amp")
+    parser.add_argument(
+        "--precision",
+        type=lambda value: checked(precision, value, "--precision"),
+        help="fp32, or bf16 or fp16 with looser bounds",
+    )
     parser.add_argument("--reference", default="pytorch", help="a framework, run on the CPU, or a saved file")
     parser.add_argument(
         "--save-reference", metavar="FILE", type=Path, help="only write the reference to FILE"

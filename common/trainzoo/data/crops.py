@@ -13,6 +13,7 @@ from trainzoo.data.augment import Box
 MARGIN_ROWS = 16
 REDUCTIONS = (8, 4, 2, 1)  # those for which libjpeg-turbo has fast code
 _BASELINE_FRAME, _RESTART_INTERVAL, _START_OF_SCAN = 0xC0, 0xDD, 0xDA
+_FRAMES, _END_OF_IMAGE = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}, b"\xff\xd9"
 # What the decoder says, after its last row, of the rows that it was told not to expect.
 _UNREAD_ROWS = "extraneous bytes before marker 0xd9"
 
@@ -25,6 +26,16 @@ def _place_of_height(jpeg: bytes) -> int | None:
             holds_all_channels = place is not None and jpeg[at + 4] == jpeg[place + 4]
             return place if holds_all_channels else None
         place = at + 5 if marker == _BASELINE_FRAME else place
+        at += 2 + (jpeg[at + 2] << 8 | jpeg[at + 3])
+    return None
+
+
+def _frame_of(jpeg: bytes) -> int | None:
+    """The marker that says how a JPEG with a sound header is coded."""
+    at = 2
+    while at + 3 < len(jpeg) and jpeg[at] == 0xFF:
+        if jpeg[at + 1] in _FRAMES:
+            return jpeg[at + 1]
         at += 2 + (jpeg[at + 2] << 8 | jpeg[at + 3])
     return None
 
@@ -61,6 +72,23 @@ def _decode_top(jpeg: bytes, size: tuple[int, int], rows: int, channels: int, re
     return pixels
 
 
+def size_if_baseline(stored: bytes) -> tuple[int, int] | None:
+    """The size of a whole, upright, baseline JPEG: what a card's decoder is quick at, and cannot misread."""
+    if (size := _size_if_ordinary(stored)) is None or not stored.endswith(_END_OF_IMAGE):
+        return None
+    return size if _frame_of(stored) == _BASELINE_FRAME else None
+
+
+def reduction_for(box: Box, side: int) -> int:
+    shortest = min(span.stop - span.start for span in box)
+    return next(factor for factor in REDUCTIONS if factor == 1 or shortest >= max(side, MARGIN_ROWS) * factor)
+
+
+def reduced(box: Box, reduction: int) -> Box:
+    rows, columns = (slice(span.start // reduction, span.stop // reduction) for span in box)
+    return rows, columns
+
+
 def decode_crop(
     stored: bytes | np.ndarray, channels: int, choose: Callable[[int, int], Box], side: int
 ) -> np.ndarray:
@@ -70,12 +98,9 @@ def decode_crop(
         return pixels[choose(pixels.shape[0], pixels.shape[1])]
     assert isinstance(stored, bytes)
     box = choose(*size)
-    shortest = min(span.stop - span.start for span in box)
-    reduction = next(
-        factor for factor in REDUCTIONS if factor == 1 or shortest >= max(side, MARGIN_ROWS) * factor
-    )
+    reduction = reduction_for(box, side)
     try:
         pixels = _decode_top(stored, size, box[0].stop + MARGIN_ROWS, channels, reduction)
     except (ValueError, IndexError):
         return decode.decode_image(stored, channels)[box]
-    return pixels[tuple(slice(span.start // reduction, span.stop // reduction) for span in box)]
+    return pixels[reduced(box, reduction)]

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trainzoo.engine import Batch
+
 # Samples are sorted by length within this many batches at a time, which leaves the order random at large.
 BUCKET_BATCHES = 64
 
@@ -45,6 +47,9 @@ class Request:
     step: int = 0
     # For mixup and cutmix: each sample's neighbour in the global batch, which another rank may hold.
     partners: np.ndarray | None = None
+    everyone: np.ndarray | None = None  # the global batch's samples
+    packed: bool = False  # for a device that decodes; see packing.py
+    held: bool = False  # and that holds the split's cache
 
 
 def _bucketed_places(seed: int, epoch: int, index: int, size: int, lengths: np.ndarray) -> np.ndarray:
@@ -76,7 +81,13 @@ def training_request(
         places = (index * global_batch + np.arange(global_batch)) % count
     else:
         places = _bucketed_places(seed, epoch, index, global_batch, lengths)
-    return Request("train", order[places[rows]], batch, epoch, step, order[places[(rows ^ 1) % global_batch]])
+    everyone = order[places]
+    return Request("train", everyone[rows], batch, epoch, step, everyone[(rows ^ 1) % global_batch], everyone)
+
+
+def micro_batches(batch: Batch, rows: int) -> list[Batch]:
+    starts = range(0, len(batch["valid"]), rows)
+    return [{name: array[start : start + rows] for name, array in batch.items()} for start in starts]
 
 
 def evaluation_requests(count: int, batch: int, rank: int, world_size: int) -> list[Request]:

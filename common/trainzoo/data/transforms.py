@@ -104,15 +104,24 @@ def mirror(pixels: np.ndarray) -> np.ndarray:
     return mirrored
 
 
+def view_generator(settings: Settings, epoch: int, sample: int) -> random.Random:
+    """It draws the crop, then the flip, then the rest."""
+    return generator("augment", settings.seed, epoch, sample)
+
+
+def flips(rng: random.Random) -> bool:
+    return rng.random() < 0.5
+
+
 def training_view(stored: bytes | np.ndarray, settings: Settings, epoch: int, sample: int) -> np.ndarray:
     """From an encoded image or its pixels. Raises UnreadableSample."""
-    rng, size = generator("augment", settings.seed, epoch, sample), settings.image_size
+    rng, size = view_generator(settings, epoch, sample), settings.image_size
     if settings.augment == "crop_flip":
         crop = decode_crop(stored, settings.channels, functools.partial(random_crop, rng=rng), size)
         pixels = quick_resize(crop, size, settings.interpolation)
     else:
         pixels = evaluation_view(decode_image(stored, settings.channels), settings)
-    if settings.augment != "none" and rng.random() < 0.5:
+    if settings.augment != "none" and flips(rng):
         pixels = mirror(pixels)
     if settings.auto_augment != "none":
         pixels = to_pixels(augment.apply_policy(to_image(pixels), settings.auto_augment, rng))

@@ -30,6 +30,8 @@ class NpuTorchAdapter(PluginTorchAdapter):
     backend = "hccl"
     plugin = "torch_npu"
     advice = ADVICE
+    has_streams = True
+    graph_class = "NPUGraph"
 
     def open_device(self, index: int) -> Any:
         device = super().open_device(index)
@@ -57,6 +59,7 @@ class Ascend(Vendor):
         "tensorflow": "NPU",
         "mindspore": "Ascend",
     }
+    fast_paths = ("compile", "cuda_graph")
     torch_adapter = NpuTorchAdapter
 
     def _chips(self) -> list[re.Match[str]]:

@@ -60,10 +60,13 @@ class TorchAdapter:
     # Whether to try fused=True, and whether torch._foreach_* may be used, on this device.
     has_fused_optimizers = True
     has_foreach = True
+    has_streams = False  # with events and pinned memory, as CUDA's
+    graph_class = ""  # the runtime's name for a captured graph
 
     def __init__(self, torch: Any, index: int) -> None:
         self.torch = torch
         self.index = index
+        self.release = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
         self.distributed = torch.distributed
         self.device = self.open_device(index)
 
@@ -91,8 +94,20 @@ class TorchAdapter:
         """The mixed precisions that the device has, the one for `amp` first."""
         return ("fp16",)
 
+    def has_tf32(self) -> bool:
+        return False
+
+    def has_graphs(self) -> bool:
+        return bool(self.graph_class) and hasattr(self.runtime, self.graph_class)
+
+    def new_graph(self) -> Any:
+        return getattr(self.runtime, self.graph_class)()
+
+    def triton_obstacle(self) -> str | None:
+        return None
+
     def choose_precision(self, asked: str) -> str:
-        available = (*self.half_precisions(), "fp32")
+        available = (*self.half_precisions(), "fp32", *(["tf32"] if self.has_tf32() else []))
         if asked == "amp":
             return available[0]
         if asked not in available:
@@ -100,7 +115,8 @@ class TorchAdapter:
         return asked
 
     def autocast(self, dtype: Any) -> Any:
-        return self.torch.autocast(self.device_type, dtype=dtype)
+        # A cached cast would outlive a captured graph's memory.
+        return self.torch.autocast(self.device_type, dtype=dtype, cache_enabled=False)
 
     def grad_scaler(self, **options: Any) -> Any:
         if hasattr(self.torch.amp, "GradScaler"):
@@ -163,6 +179,7 @@ class Vendor(abc.ABC):
     advice: str = ""  # what to install or set when the cards do not work
     # Each framework's own word for the device. A framework that is missing has no build for it.
     framework_devices: ClassVar[Mapping[str, str]]
+    fast_paths: tuple[str, ...] = ("compile",)  # that its cards can have, where the framework does
     torch_adapter: Callable[[Any, int], TorchAdapter]  # given torch and the rank's index
 
     @abc.abstractmethod
@@ -194,6 +211,10 @@ class Vendor(abc.ABC):
     def environment(self, device_ids: list[int]) -> dict[str, str]:
         """Variables that leave a rank seeing just these cards, numbered from 0."""
         return {self.visible_variable: ",".join(map(str, device_ids))}
+
+    def rank_environment(self, environment: Mapping[str, str], precision: str) -> dict[str, str]:
+        """`environment`, for ranks that train in this precision."""
+        return dict(environment)
 
     def container_arguments(self, device_ids: list[int], engine: str) -> list[str]:
         """The flags of `docker run` or `podman run` that give a container these cards."""

@@ -9,7 +9,13 @@ from trainzoo.devices.nvidia import CudaTorchAdapter, CudaVendor, cdi_arguments
 
 
 class CoreXTorchAdapter(CudaTorchAdapter):
-    # The compute capability is an imitation, and says nothing about bf16.
+    # The compute capability is an imitation, and says nothing about bf16, TF32 or Triton.
+    def has_tf32(self) -> bool:
+        return False
+
+    def triton_obstacle(self) -> str | None:
+        return None
+
     def half_precisions(self) -> tuple[str, ...]:
         return ("fp16", "bf16") if self.runtime.is_bf16_supported() else ("fp16",)
 
@@ -24,6 +30,7 @@ class Iluvatar(CudaVendor):
     plugins = ("paddle-iluvatar-gpu",)
     advice = "Install the CoreX driver and SDK, and put the SDK's lib64 folder on LD_LIBRARY_PATH."
     power_fields = ("gpu.power.draw", "power.draw")
+    fast_paths = ("compile", "cuda_graph")
     torch_adapter = CoreXTorchAdapter
 
     def is_own(self, distribution: str, version: str) -> bool:

@@ -7,8 +7,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from trainzoo.devices.base import Card, TorchAdapter, Vendor, each_of, first_match
+from trainzoo.errors import Refusal
+from trainzoo.settings import FAST_PATHS
 
-FIRST_CAPABILITY_WITH_BF16 = 8
+FIRST_CAPABILITY_WITH_TRITON = 7
+FIRST_CAPABILITY_WITH_BF16 = 8  # and with TF32
 TF32_VARIABLE = "NVIDIA_TF32_OVERRIDE"
 BUS_ORDER = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 
@@ -16,20 +19,39 @@ BUS_ORDER = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 class CudaTorchAdapter(TorchAdapter):
     device_type = "cuda"
     backend = "nccl"
+    has_streams = True
+    graph_class = "CUDAGraph"
 
     def open_device(self, index: int) -> Any:
         self.torch.backends.cudnn.benchmark = True
-        # By default fp32 convolutions round to TF32, which no other chip's fp32 would compare with.
-        self.torch.backends.cudnn.allow_tf32 = os.environ.get(TF32_VARIABLE, "0") != "0"
         return super().open_device(index)
+
+    def choose_precision(self, asked: str) -> str:
+        # By default fp32 convolutions round to TF32, which no other chip's fp32 would compare with.
+        precision, backends = super().choose_precision(asked), self.torch.backends
+        rounds = precision != "fp32" and self.has_tf32()
+        backends.cudnn.allow_tf32 = rounds or os.environ.get(TF32_VARIABLE, "0") != "0"
+        backends.cuda.matmul.allow_tf32 = rounds
+        return precision
+
+    def _generation(self) -> int:
+        return int(self.runtime.get_device_capability(self.index)[0])
+
+    def has_tf32(self) -> bool:
+        return self._generation() >= FIRST_CAPABILITY_WITH_BF16
+
+    def triton_obstacle(self) -> str | None:
+        too_old = self._generation() < FIRST_CAPABILITY_WITH_TRITON
+        return (
+            f"Triton needs compute capability {FIRST_CAPABILITY_WITH_TRITON}.0 or later" if too_old else None
+        )
 
     def versions(self) -> dict[str, str]:
         return {"cuda": str(self.torch.version.cuda), "cudnn": str(self.torch.backends.cudnn.version())}
 
     def half_precisions(self) -> tuple[str, ...]:
         # is_bf16_supported() also counts slow emulation on older cards.
-        native = self.runtime.get_device_capability(self.index)[0] >= FIRST_CAPABILITY_WITH_BF16
-        return ("bf16", "fp16") if native else ("fp16",)
+        return ("bf16", "fp16") if self._generation() >= FIRST_CAPABILITY_WITH_BF16 else ("fp16",)
 
 
 class CudaVendor(Vendor):
@@ -62,6 +84,7 @@ class Nvidia(CudaVendor):
     device_names = ("cuda", "gpu", "nvidia")
     tool = "nvidia-smi"
     advice = "Install or reload the NVIDIA driver; a container needs the NVIDIA Container Toolkit."
+    fast_paths = FAST_PATHS
     torch_adapter = CudaTorchAdapter
 
     def cards(self) -> list[Card]:
@@ -73,6 +96,12 @@ class Nvidia(CudaVendor):
         order = {} if {self.visible_variable, "CUDA_DEVICE_ORDER"} & set(os.environ) else BUS_ORDER
         true_fp32 = {TF32_VARIABLE: os.environ.get(TF32_VARIABLE, "0")}  # in every framework
         return {**super().environment(device_ids), **order, **true_fp32}
+
+    def rank_environment(self, environment: Mapping[str, str], precision: str) -> dict[str, str]:
+        if precision == "tf32" and os.environ.get(TF32_VARIABLE) == "0":
+            raise Refusal(f"--precision tf32 cannot run while {TF32_VARIABLE} is 0. Unset it.")
+        allowed = precision != "fp32" and TF32_VARIABLE not in os.environ
+        return {name: value for name, value in environment.items() if not (allowed and name == TF32_VARIABLE)}
 
     def torch_fault(self, installed: Mapping[str, str]) -> str | None:
         if "+cpu" in installed["torch"] or "+corex" in installed["torch"]:

@@ -70,6 +70,10 @@ class Profile(abc.ABC):
     # Settings that are refused by name when they are switched on.
     lacks: frozenset[str] = frozenset()
     cpu_precisions: frozenset[str] = frozenset({"fp32"})
+    fast_paths: tuple[str, ...] = ("compile",)
+    compile_pays_from = 2000  # steps, on an accelerator
+    compile_keeps_dropout = True  # its masks
+    compiles_any_length = False  # or else each length of text is compiled anew
 
     @abc.abstractmethod
     def pins(self, vendor: str) -> Pins:

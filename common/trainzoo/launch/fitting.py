@@ -56,7 +56,9 @@ def _samples_that_fit(card: Card, settings: Settings, hardware: Hardware, chosen
         return math.inf
     size, power = ("max_length", 1) if card.reads_text else ("image_size", 2)
     share = (getattr(settings, size) / card.recipe.get(size, getattr(Settings, size))) ** power
-    sample_mb = card.sample_mb * share * (1 if settings.precision == "fp32" else MIXED_PRECISION_SHARE)
+    sample_mb = (
+        card.sample_mb * share * (1 if settings.precision in ("fp32", "tf32") else MIXED_PRECISION_SHARE)
+    )
     return max((budget / 2**20 - card.base_mb) / sample_mb, 1) if sample_mb else math.inf
 
 

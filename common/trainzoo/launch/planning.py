@@ -13,10 +13,12 @@ from trainzoo.data.order import steps_per_epoch
 from trainzoo.data.synthetic import synthetic_dataset
 from trainzoo.devices.cpu import usable_cores
 from trainzoo.errors import Refusal
+from trainzoo.launch import fast_paths
 from trainzoo.launch.data_needs import open_for
 from trainzoo.launch.resolving import Run
 from trainzoo.settings import SYNTHETIC
 from trainzoo.training.plan import Plan
+from trainzoo.training.schedules import Schedule
 
 CLASSES_LISTED = 5
 
@@ -126,6 +128,13 @@ def choose_output(run: Run) -> str | None:
     return str(folder)
 
 
+def _steps_to_run(run: Run, dataset: Dataset) -> int:
+    if dataset.train is None or not run.settings.trains:
+        return 0
+    schedule, info = Schedule(run.settings, len(dataset.train)), run.earlier and run.earlier.info
+    return schedule.end[0] - schedule.first_step(info.step if info else 0)
+
+
 def make_plan(run: Run, dataset: Dataset) -> Plan:
     """A plan that lacks only its job folder; see `in_job`."""
     settings = run.settings
@@ -154,6 +163,9 @@ def make_plan(run: Run, dataset: Dataset) -> Plan:
         weights_file=str(run.weights_file) if run.weights_file else None,
         checkpoint=str(run.earlier.checkpoint) if run.earlier and run.earlier.checkpoint else None,
         notices=notices,
+        fast_paths=fast_paths.choose(
+            settings, run.card.task, run.hardware.vendor, _steps_to_run(run, dataset)
+        ),
     )
 
 

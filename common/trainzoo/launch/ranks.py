@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trainzoo import files, frameworks
+from trainzoo import devices, files, frameworks
 from trainzoo.devices.selection import Hardware
 from trainzoo.frameworks.profile import LOOPBACK, Command, Host, Topology, free_ports
 from trainzoo.launch import interpreters
@@ -62,6 +62,7 @@ class Runtime:
         framework, hardware, python = self.settings.framework, self.hardware, self.python
         program = [ENTRY, "_rank", str(scratch), str(os.getpid())]
         variables = framework_variables(framework, hardware, hardware.threads, python)
+        variables = devices.vendor(hardware.vendor).rank_environment(variables, self.settings.precision)
         if place:
             variables.update(interface_variables(place.hosts[place.index].address))
         commands = [Command([python, *program])]
@@ -146,5 +147,6 @@ def run_ranks(
     if outcome.crashed or killed_for_memory:
         # When an allocation fails MindSpore aborts, and TensorFlow's oneDNN kernels crash without saying why.
         certain = killed_for_memory or memory.ran_out(outcome.message)
-        return replace(outcome, message=f"{outcome.message} {memory.advice(plan.settings, certain)}")
+        message = f"{outcome.message} {memory.advice(plan.settings, certain)}"
+        return replace(outcome, message=message, cause="memory ran out" if certain else outcome.cause)
     return outcome

@@ -12,9 +12,12 @@ from trainzoo import catalog, devices, frameworks
 from trainzoo.card import Card
 from trainzoo.devices.selection import Hardware, select_hardware
 from trainzoo.errors import Refusal
-from trainzoo.launch import calls, fitting, interpreters
+from trainzoo.launch import calls, fast_paths, fitting, interpreters
 from trainzoo.launch.resuming import EarlierRun, inherited, open_earlier_run
 from trainzoo.settings import (
+    AUTO,
+    COMPILE,
+    OFF,
     SYNTHETIC,
     TEXT_TASKS,
     Settings,
@@ -140,6 +143,17 @@ def _check_task(settings: Settings, task: str) -> None:
             )
 
 
+def _with_compile_flags(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """--compile, --no-compile and --fast-paths speak of one thing, so each overrules an earlier run's other."""
+    chosen, compiles = given.get("fast_paths", AUTO).split(","), given.get("compile")
+    if (compiles and chosen == [OFF]) or (compiles is False and COMPILE in chosen):
+        flag = "--compile" if compiles else "--no-compile"
+        raise Refusal(f"{flag} contradicts --fast-paths {given['fast_paths']}. Leave one out.")
+    if compiles is None and "fast_paths" not in given:
+        return given
+    return {**given, "compile": bool(compiles), "auto_compile": compiles is not False}
+
+
 def _check(settings: Settings, given: Mapping[str, Any], earlier: EarlierRun | None, task: str) -> Settings:
     for name in frameworks.profile(settings.framework).lacks - {"architecture"}:
         if given.get(name):
@@ -224,7 +238,7 @@ def resolve(
     before = inherited(earlier, card.name, framework, given) if earlier else {}
     owner, network = network_of(card, framework, {**before, **given}.get("architecture"))
     given = {**given, "options": parse_options(given.get("options", {}), owner.options)}
-    asked = layered(before, given)
+    asked = layered(before, _with_compile_flags(given))
     if earlier and earlier.checkpoint and asked.get("mode") == "evaluate":
         asked["weights"] = str(earlier.checkpoint)
 
@@ -260,4 +274,5 @@ def resolve(
     if settings.trains:
         settings = _adapt_recipe(settings, recipe, asked, notices)
     settings = _input_notices(settings, hardware, asked, card.reads_text, notices)
+    fast_paths.check_named(settings, card.task, hardware.vendor, notices)
     return Run(card, settings, network, hardware, earlier, weights_file, weights, notices)

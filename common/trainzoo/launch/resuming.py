@@ -20,7 +20,7 @@ _NOT_KEPT = (
     *("device", "device_ids", "hosts", "docker"),
 )
 _STARTING_WEIGHTS = ("weights", "pretrained", "finetune")
-_OF_ONE_FRAMEWORK = ("precision", "channels_last", "compile", "sync_bn", "use_zero")
+_OF_ONE_FRAMEWORK = ("precision", "channels_last", "fast_paths", "compile", "sync_bn", "use_zero")
 
 
 @dataclass(frozen=True)

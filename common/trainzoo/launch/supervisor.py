@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -37,14 +38,15 @@ class Outcome:
     exit_status: int
     message: str = ""
     crashed: bool = False  # a rank ended without a word
+    cause: str = ""  # in a few words, for a fault that may lie in a fast path
 
 
 # Called at each poll in which all is well here. An outcome from it ends the run.
 Watch = Callable[["Supervisor"], Optional[Outcome]]
 
 
-def _failure(message: str, exit_status: int = 1) -> Outcome:
-    return Outcome("failed", exit_status, message)
+def _failure(message: str, exit_status: int = 1, cause: str = "") -> Outcome:
+    return Outcome("failed", exit_status, message, cause=cause)
 
 
 def _has_ended(process: psutil.Process) -> bool:
@@ -197,17 +199,26 @@ class Supervisor:
                 status = own.get(process.pid) if process else None
                 cause = f"Rank {rank} {describe_exit(status)}. Its log is {self.logs.get(rank, self.log)}."
                 message = f"{tail(self.logs.get(rank, self.log))}\n{cause}".lstrip()
-                return Outcome("failed", 1, message, crashed=True)
+                fatal = re.search(r"Fatal Python error: (.*)", self._logged_since_start(rank))
+                return Outcome(
+                    "failed", 1, message, True, f"rank {rank} crashed ({fatal[1]})" if fatal else ""
+                )
         elif self.failures and killed_launcher is None:
             first = min(self.failures, key=lambda event: not event["expected"])
             if first["expected"] and (len(self.ranks) == 1 or first["exit_status"] == 2):
-                return _failure(first["message"], first["exit_status"])
+                return _failure(first["message"], first["exit_status"], first["cause"])
             where = self.logs.get(first["rank"], self.log)
-            return _failure(f"Rank {first['rank']} failed (its log is {where}):\n{first['message']}")
+            return _failure(
+                f"Rank {first['rank']} failed (its log is {where}):\n{first['message']}", 1, first["cause"]
+            )
         status = killed_launcher or next((status for status in statuses if status), 0)
         return _failure(
             f"{tail(self.log)}\nThe launcher {describe_exit(status)}. Its log is {self.log}.".lstrip()
         )
+
+    def _logged_since_start(self, rank: int) -> str:
+        """A log grows with each start of its job, and each start begins with the same words."""
+        return tail(self.logs.get(rank, self.log)).rpartition(f"Rank {rank} of ")[2]
 
     def _check_for_hang(self) -> Outcome | None:
         now = time.monotonic()
@@ -233,7 +244,7 @@ class Supervisor:
                 self.beats, key=lambda r: (self.beats[r]["age"] < 4 * BEAT_SECONDS, self.beats[r]["ticks"])
             )
             message += f" Rank {rank} hangs; it was last {self.beats[rank]['activity']}."
-        return _failure(message)
+        return _failure(message, cause=f"nothing moved for {self.stall_timeout:g} s")
 
     def _kill_all(self) -> None:
         tops = [process for process in self.ranks.values() if process]

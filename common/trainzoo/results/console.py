@@ -17,9 +17,10 @@ LIMIT_NAMES = {"epochs": "the last epoch", "total_steps": "the schedule's end", 
 def _start_line(event: Event) -> str:
     cards = f"{event['cards']} x " if event["cards"] > 1 else ""
     classes = f", {event['num_classes']} classes" if event["num_classes"] else ""
+    arithmetic = ", ".join([event["precision"], *event["fast_paths"]])
     line = (
         f"{event['model']} ({event['parameters']:,} parameters) in {event['framework']} on {cards}"
-        f"{event['device']}, {event['precision']}; {event['dataset']}{classes}"
+        f"{event['device']}, {arithmetic}; {event['dataset']}{classes}"
     )
     if "last_step" not in event:
         return line
@@ -48,6 +49,8 @@ def describe(event: Event) -> str | None:
     kind = event["event"]
     if kind == "notice":
         return f"Notice: {event['text']}"
+    if kind == "trial" and event["fast_path"] and not event.get("rank"):
+        return f"Proving the fast path {event['fast_path']} against the plain one."
     if kind == "start":
         return _start_line(event)
     if kind == "step":

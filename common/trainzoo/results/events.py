@@ -5,6 +5,7 @@ Each has `event` and `rank`. The kinds:
 hello     pid                                    every rank, as it starts
 log       path                                   every rank
 notice    text                                   any rank
+trial     fast_path                              every rank, as it begins a proof; None when that has passed
 start     what really runs; see training/modes.py
 step      step, last_step, epoch, loss, lr, samples_per_second, seconds
 progress  what, done, total                      between logged steps, for the bar
@@ -12,7 +13,7 @@ epoch     epoch, samples_per_second
 eval      step, epoch, seconds, metrics
 saved     path, step
 end       status, and the summary that goes into result.json
-failure   message, exit_status, expected         any rank; `expected` is False for a traceback
+failure   message, exit_status, expected, cause  any rank; `expected` is False for a traceback
 bye                                              every rank, as it leaves in good order
 """
 

@@ -16,7 +16,7 @@ from trainzoo.results.events import Event
 from trainzoo.results.job import RESULT_FILE, write_record
 from trainzoo.settings import Settings
 
-_FACTS = ("device", "device_name", "precision", "parameters", "num_classes")
+_FACTS = ("device", "device_name", "precision", "fast_paths", "parameters", "num_classes")
 
 
 class Summary:
@@ -34,6 +34,8 @@ class Summary:
             "mode": settings.mode,
             **dict.fromkeys(_FACTS),
             "precision": settings.precision,
+            "fast_paths": [],
+            "compile_seconds": 0.0,
             "cards": settings.cards,
             "batch_size": settings.batch_size,
             "micro_batch_size": settings.micro_batch,

@@ -62,7 +62,10 @@ class TensorBoard:
 
     def handle(self, event: Event) -> None:
         kind = event["event"]
-        if kind == "start" and not self.writer:
+        if event.get("restarts") and self.writer:
+            self.writer.close()
+            self.writer = None
+        elif kind == "start" and not self.writer:
             self._open(event["first_step"] - 1 if "first_step" in event else self.result["steps"])
         elif kind in ("step", "eval"):
             self._add(event, event.get("metrics"))

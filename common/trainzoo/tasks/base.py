@@ -26,6 +26,8 @@ class Setup:
     splits: Mapping[str, Split] = field(default_factory=dict)
     relabel: list[int] | None = None  # from the data's labels to the weights' own
     tokenizer: str | None = None  # as JSON; only a Predictor needs it
+    few_shapes: bool = False  # each batch shape costs a graph, and must be the same on all ranks
+    may_pack: bool = False  # a device may come to decode the training images
 
     @property
     def config(self) -> ModelConfig:

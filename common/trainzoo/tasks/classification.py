@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trainzoo.data import augment, transforms
+from trainzoo.data import augment, packing, transforms
 from trainzoo.data.dataset import Split, UnreadableSample
 from trainzoo.data.loader import Damage, Fields
 from trainzoo.data.order import Request, generator
@@ -28,6 +28,14 @@ class Batches(ImageBatches):
         mixing: Fields = {"mix_label": ((), np.int64), "mix_share": ((), np.float32)} if mixes else {}
         return {"label": ((), np.int64), **mixing}
 
+    def fields(self, request: Request) -> Fields:
+        fields = super().fields(request)
+        if request.packed or (self.setup.may_pack and not len(request.samples)):
+            fields.update(packing.fields(request.rows, self.settings))
+        if request.packed:
+            del fields["image"]
+        return fields
+
     def sample(self, request: Request, index: int) -> Arrays:
         if request.split == "train":
             stored = self.splits["train"].read(index)
@@ -35,11 +43,23 @@ class Batches(ImageBatches):
         return {"image": transforms.evaluation_view(self.pixels(request, index), self.settings)}
 
     def fill(self, request: Request, batch: Arrays) -> list[Damage]:
-        damage = super().fill(request, batch)
+        damage = self._pack(request, batch) if request.packed else super().fill(request, batch)
         labels = self.splits[request.split].labels[request.samples]
         batch["label"][: len(labels)] = self.setup.relabelled(labels)
         if "mix_label" in batch:
             self._mix(request, batch)
+        return damage
+
+    def _pack(self, request: Request, batch: Arrays) -> list[Damage]:
+        packer, damage = packing.Packer(batch, self.splits["train"], self.settings, request.held), []
+        batch["valid"][:] = 1
+        for row, index in enumerate(request.samples.tolist()):
+            try:
+                packer.add(request.epoch, index)
+            except UnreadableSample as error:
+                packer.send(self.filler.reshape(1, 1, -1))
+                batch["valid"][row] = 0
+                damage.append(self.damage(request, index, error))
         return damage
 
     def _mix(self, request: Request, batch: Arrays) -> None:

@@ -51,11 +51,17 @@ class ImageBatches(BaseBatches):
             except UnreadableSample as error:
                 for array in batch.values():
                     array[row] = 0
-                # The mean colour moves BatchNorm's statistics least.
-                batch["image"][row] = np.rint(np.array(self.settings.mean) * 255)
-                where = self.splits[request.split].describe(index)
-                damage.append(Damage(request.split, index, f"{where}: {error}"))
+                batch["image"][row] = self.filler
+                damage.append(self.damage(request, index, error))
         return damage
+
+    @property
+    def filler(self) -> np.ndarray:
+        """For a damaged image. The mean colour moves BatchNorm's statistics least."""
+        return np.rint(np.array(self.settings.mean) * 255).astype(np.uint8)
+
+    def damage(self, request: Request, index: int, error: UnreadableSample) -> Damage:
+        return Damage(request.split, index, f"{self.splits[request.split].describe(index)}: {error}")
 
 
 def random_images(config: ModelConfig, rows: int, rng: np.random.RandomState) -> Arrays:

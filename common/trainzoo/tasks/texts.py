@@ -25,8 +25,8 @@ SHORTEST = {"coarse": 16, "fine": 2}
 MADE_UP_MARKS = 5  # synthetic tokens lie above these
 
 
-def padded_length(longest: int, settings: Settings) -> int:
-    grain = "coarse" if settings.compile or settings.framework in COARSE_FRAMEWORKS else "fine"
+def padded_length(longest: int, settings: Settings, few_shapes: bool = False) -> int:
+    grain = "coarse" if few_shapes or settings.framework in COARSE_FRAMEWORKS else "fine"
     step = max(2 ** (max(longest, 1).bit_length() - 1) // LENGTHS_IN_AN_OCTAVE[grain], 1)
     return min(max(-(-longest // step) * step, SHORTEST[grain]), settings.max_length)
 
@@ -68,7 +68,9 @@ class TextBatches(BaseBatches):
         lengths = self.all_lengths.get(request.split)
         if lengths is None or not len(request.samples):
             return self.fields_at(request.rows, self.settings.max_length)
-        return self.fields_at(request.rows, padded_length(int(lengths[request.samples].max()), self.settings))
+        few_shapes = self.setup.few_shapes and request.everyone is not None
+        longest = int(lengths[request.everyone if few_shapes else request.samples].max())
+        return self.fields_at(request.rows, padded_length(longest, self.settings, few_shapes))
 
     def fill(self, request: Request, batch: Arrays) -> list[Damage]:
         split, damage = self.texts[request.split], []

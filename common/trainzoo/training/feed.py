@@ -4,26 +4,35 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from trainzoo import tasks
-from trainzoo.data import order
+from trainzoo.data import order, packing
 from trainzoo.data.dataset import Split
 from trainzoo.data.limits import DAMAGED_FRACTION
-from trainzoo.data.loader import Loader
+from trainzoo.data.loader import Damage, Loader
 from trainzoo.data.sources import reopen_dataset
 from trainzoo.data.synthetic import synthetic_dataset
-from trainzoo.engine import Arrays, Engine, Placement
+from trainzoo.engine import Arrays, Decoder, Engine, Placement, Undecodable
 from trainzoo.errors import TrainzooError
-from trainzoo.tasks.base import Setup
+from trainzoo.settings import GPU_DECODE
+from trainzoo.tasks.base import Setup, empty_batch
 from trainzoo.training.plan import Plan
 from trainzoo.training.reporter import Reporter
 
 SPLITS = ("train", "val")
 SHUFFLED_INPUTS = {"image", "tokens"}
+
+
+def _shuffled(batch: Arrays) -> Arrays:
+    """Rows are in a random order, so each input's neighbour is a sample at random."""
+    return {
+        name: np.roll(array, 1, axis=0) if name in SHUFFLED_INPUTS else array for name, array in batch.items()
+    }
 
 
 class Feed:
@@ -38,49 +47,89 @@ class Feed:
             self.dataset = reopen_dataset(plan.dataset_index)
         found = {name: getattr(self.dataset, name) for name in SPLITS}
         self.splits: dict[str, Split] = {name: split for name, split in found.items() if split is not None}
+        self.is_cached = "train" in plan.pixel_caches
         if plan.pixel_caches:
             from trainzoo.data.pixel_cache import CachedSplit
 
             for name, folder in plan.pixel_caches.items():
                 self.splits[name] = CachedSplit(self.splits[name], Path(folder))
         self.eval_batch = settings.eval_batch_size or settings.micro_batch
-        self.setup = Setup(settings, plan.network.module, plan.classes, self.splits, plan.relabel)
+        paths = {"few_shapes": plan.few_shapes, "may_pack": GPU_DECODE in plan.fast_paths}
+        self.setup = Setup(
+            settings, plan.network.module, plan.classes, self.splits, plan.relabel, None, **paths
+        )
         self.maker = self.task.Batches(self.setup)
         self.loader = Loader(self.maker, max(settings.batch_size, self.eval_batch), settings.workers or 0)
         # Damaged samples that all ranks know of, and those that only this one has met so far.
         self.skipped: dict[str, set[int]] = {name: set() for name in SPLITS}
         self.unshared: set[tuple[int, int]] = set()
         self.unshared_tokens = 0
+        self.decoder: Decoder | None = None
+        self.held = False
+        self.overlapped_seconds = 0.0  # of the last batch's decoding, if the device had work all the while
+
+    def _note(self, damaged: list[Damage]) -> None:
+        for damage in damaged:
+            key = (SPLITS.index(damage.split), damage.index)
+            if damage.index not in self.skipped[damage.split] and key not in self.unshared:
+                self.unshared.add(key)
+                self.reporter.tell("notice", text=f"Skipped {damage.message}", skipped=True)
 
     def _stream(self, requests: Iterable[order.Request]) -> Iterator[Arrays]:
         for batch, damaged in self.loader.stream(requests):
-            for damage in damaged:
-                key = (SPLITS.index(damage.split), damage.index)
-                if damage.index not in self.skipped[damage.split] and key not in self.unshared:
-                    self.unshared.add(key)
-                    self.reporter.tell("notice", text=f"Skipped {damage.message}", skipped=True)
+            self._note(damaged)
             yield batch
 
+    def request(self, done: int) -> order.Request:
+        settings, count = self.settings, len(self.splits["train"])
+        place = (self.placement.rank, self.placement.world_size)
+        return order.training_request(
+            settings.seed, count, done, settings.batch_size, *place, self.maker.lengths
+        )
+
+    def read_here(self, request: order.Request) -> Arrays:
+        """A batch of the caller's own, made without the workers."""
+        batch = empty_batch(self.maker.fields(request))
+        self._note(self.maker.fill(request, batch))
+        return batch
+
     def training_batches(self, done: int, last_step: int) -> Iterator[Arrays]:
-        for batch in self._training_stream(done, last_step):
-            if "attention" in batch:
-                self.unshared_tokens += int(batch["attention"].sum())
-            # Rows are in a random order, so each input's neighbour is a sample at random.
-            inputs = SHUFFLED_INPUTS & batch.keys() if self.settings.shuffle_labels else ()
-            yield {**batch, **{name: np.roll(batch[name], 1, axis=0) for name in inputs}}
-
-    def _training_stream(self, done: int, last_step: int) -> Iterator[Arrays]:
-        settings, placement, count = self.settings, self.placement, len(self.splits["train"])
-
-        def request(step: int) -> order.Request:
-            place = (placement.rank, placement.world_size)
-            return order.training_request(
-                settings.seed, count, step, settings.batch_size, *place, self.maker.lengths
-            )
-
+        if self.decoder:
+            return self._decoded(self.decoder, range(done, last_step))
         if self.synthetic:
-            return itertools.repeat(next(self._stream([request(0)])), last_step - done)
-        return self._stream(map(request, range(done, last_step)))
+            batches: Iterator[Arrays] = itertools.repeat(
+                next(self._stream([self.request(0)])), last_step - done
+            )
+        else:
+            batches = self._stream(map(self.request, range(done, last_step)))
+        return map(_shuffled, batches) if self.settings.shuffle_labels else batches
+
+    def count_tokens(self, batch: Arrays) -> None:
+        if "attention" in batch:
+            self.unshared_tokens += int(batch["attention"].sum())
+
+    @property
+    def cached_pixels(self) -> np.ndarray | None:
+        return self.splits["train"].pixels if self.is_cached else None  # type: ignore[attr-defined]
+
+    @staticmethod
+    def packed(request: order.Request, held: bool) -> order.Request:
+        return dataclasses.replace(request, packed=True, held=held)
+
+    def decode_with(self, decoder: Decoder, held: bool) -> None:
+        self.decoder, self.held = decoder, held
+
+    def _decoded(self, decoder: Decoder, steps: range) -> Iterator[Arrays]:
+        requests = (self.packed(self.request(done), self.held) for done in steps)
+        for done, packed in zip(steps, self._stream(requests)):
+            began, batch = time.perf_counter(), {k: v for k, v in packed.items() if k not in packing.FIELDS}
+            try:
+                batch["image"] = decoder.decode(packed)
+            except Undecodable as error:
+                print(f"Step {done + 1} is decoded on the CPU: {error}", flush=True)
+                batch = self.read_here(self.request(done))
+            self.overlapped_seconds = 0.0 if decoder.device_is_idle() else time.perf_counter() - began
+            yield batch
 
     def evaluation_batches(self) -> tuple[int, Iterator[Arrays]]:
         rank, world_size = self.placement.rank, self.placement.world_size

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 import math
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, SupportsFloat
 
-from trainzoo.data.order import derive_seed
-from trainzoo.engine import Arrays, Batch, Engine, StepControl
+from trainzoo.data.order import derive_seed, micro_batches
+from trainzoo.engine import Arrays, Batch, Engine, StepControl, shapes_of
 from trainzoo.errors import TrainzooError
 from trainzoo.results.job import MetricsLog
 from trainzoo.results.metrics import is_better
+from trainzoo.settings import COMPILE, CUDA_GRAPH
 from trainzoo.training import state
 from trainzoo.training.evaluation import evaluate
 from trainzoo.training.feed import Agreement, Feed, agree
@@ -24,21 +27,30 @@ SAVE_AT_LEAST_EVERY_SECONDS = 30 * 60
 MAX_STEPS_IN_FLIGHT = 20
 
 
-def micro_batches(batch: Arrays, rows: int) -> list[Batch]:
-    starts = range(0, len(batch["valid"]), rows)
-    return [{name: array[start : start + rows] for name, array in batch.items()} for start in starts]
+class NewShapes:
+    """Tells the steps in which a fast path compiles or captures. The first shape was done in its proof."""
+
+    def __init__(self, fast_paths: Sequence[str], few_shapes: bool) -> None:
+        self.slow_steps = (2 if CUDA_GRAPH in fast_paths else int(COMPILE in fast_paths)) * few_shapes
+        self.seen: collections.Counter[object] = collections.Counter()
+
+    def compiles(self, batch: Batch) -> bool:
+        shapes = shapes_of(batch)
+        self.seen[shapes] += 1 if self.seen else 1 + self.slow_steps
+        return self.seen[shapes] <= self.slow_steps
 
 
 class Trainer:
-    def __init__(self, engine: Engine, plan: Plan, feed: Feed, progress: state.Progress) -> None:
+    def __init__(
+        self, engine: Engine, plan: Plan, feed: Feed, progress: state.Progress, fast_paths: Sequence[str]
+    ) -> None:
         self.engine, self.plan, self.feed, self.progress = engine, plan, feed, progress
         self.settings, self.reporter, self.rank = plan.settings, feed.reporter, feed.placement.rank
         self.main_metric = feed.task.MAIN_METRIC
         self.schedule = Schedule(self.settings, len(feed.splits["train"]))
         self.epoch_steps = self.schedule.epoch_steps
         self.last_step = self.schedule.end[0]
-        if self.settings.start_epoch is not None:
-            progress.step = self.settings.start_epoch * self.epoch_steps
+        self.new_shapes = NewShapes(fast_paths, plan.few_shapes)
         self.meter = Meter(self.settings.global_batch, self.last_step - progress.step)
         self.metrics = MetricsLog(Path(plan.job), progress.step) if self.rank == 0 else None
         self.unread_losses: list[SupportsFloat] = []
@@ -73,15 +85,22 @@ class Trainer:
         settings, progress = self.settings, self.progress
         self.meter.resume()
         batches = self.feed.training_batches(progress.step, end)
+        upcoming = None
         while progress.step < end:
-            lr = self._step(batches)
+            batch, waited = upcoming or self._fetch(batches)
+            compiles = self.new_shapes.compiles(batch)
+            if compiles and self.unread_losses:
+                self._catch_up()
+            lr = self._step(batch, waited)
+            # The device decodes the next batch while it runs this step, and not after we have waited for it.
+            upcoming = self._fetch(batches) if self.feed.decoder and progress.step < end else None
             logs = progress.step % settings.print_freq == 0 or progress.step == self.last_step
             saves = bool(settings.save_every and progress.step % settings.save_every == 0)
             # Reading a loss waits for the device, which costs nothing on the CPU.
-            waits = self.plan.vendor == "cpu" or self.meter.warming_up
+            waits = self.plan.vendor == "cpu" or self.meter.warming_up or compiles
             if not (logs or saves or waits or progress.step == end or self._far_ahead()):
                 continue
-            loss, agreement = self._catch_up()
+            loss, agreement = self._catch_up(compiles)
             if logs or agreement.stop:
                 self._log_step(loss, lr)
             if agreement.stop:
@@ -94,12 +113,17 @@ class Trainer:
     def _far_ahead(self) -> bool:
         return len(self.unread_losses) >= MAX_STEPS_IN_FLIGHT
 
-    def _step(self, batches: Any) -> float:
-        settings, done = self.settings, self.progress.step
+    def _fetch(self, batches: Iterator[Arrays]) -> tuple[Arrays, float]:
+        """The next batch, and the seconds for which it kept the step waiting."""
         self.reporter.doing("waiting for data")
         asked = time.perf_counter()
         batch = next(batches)
-        self.meter.count_step(time.perf_counter() - asked)
+        return batch, time.perf_counter() - asked - self.feed.overlapped_seconds
+
+    def _step(self, batch: Arrays, waited: float) -> float:
+        settings, done = self.settings, self.progress.step
+        self.meter.count_step(waited)
+        self.feed.count_tokens(batch)
         self.reporter.doing("in a step")
         seed = derive_seed("dropout", settings.seed, done, self.rank)
         control = StepControl(self.schedule.lr(done), seed, self.schedule.ema_decay(done))
@@ -109,7 +133,7 @@ class Trainer:
         self.reporter.progress("Training", self.progress.step, self.last_step)
         return control.lr
 
-    def _catch_up(self) -> tuple[float, Agreement]:
+    def _catch_up(self, compiled: bool = False) -> tuple[float, Agreement]:
         """Wait for the device and the other ranks. Nothing is saved that has not passed this check."""
         losses = [float(loss) for loss in self.unread_losses]
         self.unread_losses.clear()
@@ -118,7 +142,7 @@ class Trainer:
                 raise TrainzooError(f"The loss is {loss} at step {step}. Try a lower --lr, or --clip-grad 1.")
         overdue = time.monotonic() - self.saved_at > SAVE_AT_LEAST_EVERY_SECONDS
         agreement = agree(self.engine, self.feed, overdue)
-        self.progress.seconds += self.meter.lap(agreement.tokens)
+        self.progress.seconds += self.meter.lap(agreement.tokens, compiled)
         return losses[-1], agreement
 
     def _position(self) -> dict[str, Any]:

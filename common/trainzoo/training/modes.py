@@ -6,6 +6,8 @@ import math
 import platform
 import resource
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from trainzoo.training.feed import Feed, agree
 from trainzoo.training.loop import Trainer
 from trainzoo.training.plan import Plan
 from trainzoo.training.probes import run_probes
+from trainzoo.training.proofs import prove
 from trainzoo.training.schedules import Schedule
 from trainzoo.training.specs import engine_spec
 from trainzoo.training.throughput import Meter
@@ -29,6 +32,7 @@ def run_mode(plan: Plan, feed: Feed) -> dict[str, Any]:
     """Returns the summary for result.json."""
     feed.reporter.doing("starting the framework")
     spec = engine_spec(plan.settings, plan.network, len(plan.classes), feed.placement)
+    spec = replace(spec, fast_paths=plan.fast_paths, varied_lengths=feed.maker.lengths is not None)
     engine: Engine = frameworks.part(plan.settings.framework, "engine").create(spec)
     for text in engine.facts.notices:
         feed.reporter.announce("notice", text=text)
@@ -47,7 +51,9 @@ def run_mode(plan: Plan, feed: Feed) -> dict[str, Any]:
     return summary
 
 
-def _announce_start(engine: Engine, plan: Plan, feed: Feed, **more: Any) -> None:
+def _announce_start(
+    engine: Engine, plan: Plan, feed: Feed, fast_paths: Sequence[str] = (), **more: Any
+) -> None:
     settings, facts = plan.settings, engine.facts
     feed.reporter.announce(
         "start",
@@ -57,6 +63,7 @@ def _announce_start(engine: Engine, plan: Plan, feed: Feed, **more: Any) -> None
         device_name=facts.device_name,
         cards=settings.cards,
         precision=facts.precision,
+        fast_paths=list(fast_paths),
         dataset=feed.dataset.name,
         num_classes=len(plan.classes),
         batch_size=settings.batch_size,
@@ -71,7 +78,12 @@ def _train(engine: Engine, plan: Plan, feed: Feed) -> dict[str, Any]:
         progress = state.restore(engine, plan, feed, Path(plan.checkpoint))
     else:
         progress = state.start_afresh(engine, plan, feed)
-    trainer = Trainer(engine, plan, feed, progress)
+    first_step = Schedule(plan.settings, len(feed.splits["train"])).first_step(progress.step)
+    proven = prove(engine, plan, feed, first_step)
+    if plan.checkpoint and plan.fast_paths:
+        progress = state.restore(engine, plan, feed, Path(plan.checkpoint))
+    progress.step = first_step
+    trainer = Trainer(engine, plan, feed, progress, proven.fast_paths)
     last_step, limit = trainer.schedule.end
     course = {"first_step": progress.step + 1, "last_step": last_step, "limit": limit, "lr": plan.settings.lr}
     if progress.step >= last_step:
@@ -79,7 +91,7 @@ def _train(engine: Engine, plan: Plan, feed: Feed) -> dict[str, Any]:
             "notice", text=f"The run is at step {progress.step}: nothing is left to train."
         )
         course = {}
-    _announce_start(engine, plan, feed, **course)
+    _announce_start(engine, plan, feed, proven.fast_paths, **course)
     status = trainer.run()
     run = trainer.meter.run
     waits = engine.gather(np.array([run.data_seconds / (run.seconds or 1)]))[:, 0]
@@ -91,6 +103,7 @@ def _train(engine: Engine, plan: Plan, feed: Feed) -> dict[str, Any]:
         "best_metric": progress.best_metric,
         "train_seconds": progress.seconds,
         **trainer.meter.summary(),
+        "compile_seconds": round(proven.compile_seconds + trainer.meter.compile_seconds, 3),
         "data_wait_by_rank": waits.tolist(),
     }
 
@@ -119,7 +132,8 @@ def _time_loading(engine: Engine, plan: Plan, feed: Feed) -> dict[str, Any]:
     meter = Meter(settings.global_batch, steps)
     engine.gather(np.zeros(1))  # the ranks compete for cores, so they start together
     meter.resume()
-    for done, _ in enumerate(feed.training_batches(0, steps), start=1):
+    for done, batch in enumerate(feed.training_batches(0, steps), start=1):
+        feed.count_tokens(batch)
         reporter.doing("waiting for data")
         reporter.progress("Loading", done, steps)
         if reporter.stop_requested:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trainzoo import files
-from trainzoo.settings import TEXT_TASKS, Settings
+from trainzoo import files, frameworks
+from trainzoo.settings import COMPILE, CUDA_GRAPH, TEXT_TASKS, Settings
 
 PLAN_FILE = "plan.json"
 
@@ -50,6 +50,16 @@ class Plan:
     weights_file: str | None = None
     checkpoint: str | None = None
     notices: list[str] = field(default_factory=list)
+    fast_paths: list[str] = field(default_factory=list)  # to be tried
+
+    @property
+    def few_shapes(self) -> bool:
+        """Whether each new shape of a batch is compiled or captured anew."""
+        any_shape = (
+            self.network.task in TEXT_TASKS
+            and frameworks.profile(self.settings.framework).compiles_any_length
+        )
+        return CUDA_GRAPH in self.fast_paths or (COMPILE in self.fast_paths and not any_shape)
 
     def write(self, path: Path) -> None:
         files.write_json(path, asdict(self))

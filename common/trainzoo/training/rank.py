@@ -11,7 +11,7 @@ from pathlib import Path
 
 from trainzoo import frameworks
 from trainzoo.engine import Placement
-from trainzoo.errors import TrainzooError
+from trainzoo.errors import Disagreement, TrainzooError
 from trainzoo.frameworks.profile import RankIdentity
 from trainzoo.processes import die_with_parent
 from trainzoo.results.job import rank_log
@@ -20,6 +20,8 @@ from trainzoo.training.feed import Feed
 from trainzoo.training.modes import run_mode
 from trainzoo.training.plan import PLAN_FILE, Plan
 from trainzoo.training.reporter import Reporter
+
+CAUSE_CHARACTERS = 300
 
 
 def _redirect_output(log: Path) -> None:
@@ -40,6 +42,16 @@ def explain(error: BaseException, plan: Plan) -> tuple[str, bool]:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}.", True
     return "".join(traceback.format_exception(type(error), error, error.__traceback__)).rstrip(), False
+
+
+def _cause(error: BaseException) -> str:
+    """One line, for a fault that a fast path could have caused. The user's input and disks are no such faults."""
+    if isinstance(error, TrainzooError):
+        return str(error) if isinstance(error, Disagreement) else ""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    # A compiler's first line may only introduce the second.
+    text = " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])
+    return f"{type(error).__name__}: {text[:CAUSE_CHARACTERS]}".rstrip(":. ")
 
 
 def main(scratch: Path, supervisor: int) -> int:
@@ -67,7 +79,7 @@ def main(scratch: Path, supervisor: int) -> int:
     except Exception as error:
         message, expected = explain(error, plan)
         status = error.exit_status if isinstance(error, TrainzooError) else 1
-        reporter.tell("failure", message=message, exit_status=status, expected=expected)
+        reporter.tell("failure", message=message, exit_status=status, expected=expected, cause=_cause(error))
         with contextlib.suppress(OSError):
             print(message if isinstance(error, TrainzooError) else traceback.format_exc(), flush=True)
         return status

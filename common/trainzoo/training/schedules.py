@@ -39,6 +39,10 @@ class Schedule:
         }
         return min((step, name) for name, step in limits.items() if step)
 
+    def first_step(self, done: int) -> int:
+        """The steps that count as done at the start, after a checkpoint with this many."""
+        return done if self.settings.start_epoch is None else self.settings.start_epoch * self.epoch_steps
+
     def lr(self, done: int) -> float:
         """The rate of the step that follows `done` steps."""
         settings = self.settings

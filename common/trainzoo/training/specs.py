@@ -28,7 +28,6 @@ def engine_spec(settings: Settings, network: Network, num_classes: int, placemen
         loss_scale=settings.loss_scale,
         ema=bool(settings.ema),
         channels_last=settings.channels_last,
-        compile=settings.compile,
         sync_bn=settings.sync_bn,
         use_zero=settings.use_zero,
     )

@@ -30,7 +30,8 @@ class Meter:
         self.global_batch = global_batch
         self.warmup_steps = max(min(WARMUP_STEPS, steps_to_run - 1), 0)
         self.warmup, self.run, self.epoch, self.recent, self.current = (Tally() for _ in range(5))
-        self.started = 0.0
+        self.started = self.compile_seconds = 0.0
+        self.steps_to_run = steps_to_run
 
     def resume(self) -> None:
         self.started = time.perf_counter()
@@ -42,11 +43,16 @@ class Meter:
     def warming_up(self) -> bool:
         return self.warmup.steps < self.warmup_steps
 
-    def lap(self, tokens: int = 0) -> float:
+    def lap(self, tokens: int = 0, compiled: bool = False) -> float:
         """Close the stretch since `resume`, once the device has finished it. Returns its seconds."""
         stretch, self.current = self.current, Tally()
         stretch.seconds, stretch.tokens = time.perf_counter() - self.started, tokens
-        for tally in (self.warmup, self.recent) if self.warming_up else (self.run, self.epoch, self.recent):
+        # One step is always timed, even if it compiled.
+        compiled = compiled and self.warmup.steps + stretch.steps < self.steps_to_run
+        self.compile_seconds += stretch.seconds * compiled
+        for tally in (
+            (self.warmup, self.recent) if self.warming_up or compiled else (self.run, self.epoch, self.recent)
+        ):
             tally.add(stretch)
         self.resume()
         return stretch.seconds

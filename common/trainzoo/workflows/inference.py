@@ -38,7 +38,7 @@ def _load(checkpoint: str, framework: str, network: Network, vendor: str) -> Eng
     info = read_info(Path(checkpoint))
     placement = Placement(vendor, threads=chosen_threads() or 1)
     spec = engine_spec(Settings.from_json(info.settings), network, len(info.classes), placement)
-    plain = replace(spec, precision="fp32", optimizer=OptimizerSpec(momentum=0), ema=False, compile=False)
+    plain = replace(spec, precision="fp32", optimizer=OptimizerSpec(momentum=0), ema=False)
     engine: Engine = frameworks.part(framework, "engine").create(replace(plain, channels_last=False))
     weights = load_weights(Path(checkpoint)).tensors
     require_fit(engine.tensors, weights, checkpoint)

@@ -19,6 +19,7 @@ from trainzoo.devices.selection import select_hardware
 from trainzoo.errors import Refusal, TrainzooError
 from trainzoo.frameworks.profile import LOOPBACK, RankIdentity
 from trainzoo.launch import external, interpreters, planning
+from trainzoo.launch.fallback import run_with_fallback
 from trainzoo.launch.hosts import sameness
 from trainzoo.launch.hosts.follower import follow, host_entry, host_facts
 from trainzoo.launch.hosts.layout import find_layout
@@ -161,9 +162,13 @@ def _run_job(
             runtime.prepare()
             for text in plan.notices:
                 listener({"event": "notice", "text": text})
-            if who:
+            if who:  # the user's launcher cannot be made to start the ranks again, so no risk is taken
+                plan = replace(
+                    plan, fast_paths=[n for n in plan.fast_paths if n in settings.named_fast_paths]
+                )
                 stack.enter_context(external.published(plan))
-            outcome = (leader.run if leader else run_ranks)(plan, runtime, listener)
+            start = leader.run if leader else run_ranks
+            outcome = run_with_fallback(plan, lambda plan, listener: start(plan, runtime, listener), listener)
         except TrainzooError as error:
             outcome = Outcome("failed", error.exit_status, str(error))
         except KeyboardInterrupt:

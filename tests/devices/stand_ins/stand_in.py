@@ -27,12 +27,8 @@ def record(name, *arguments, **options):
         print(json.dumps([name, arguments, options], default=lambda value: type(value).__name__), file=file)
 
 
-def recorded(name, function, otherwise=None):
-    """`otherwise` answers PyTorch's own calls, since there is no such device for it to use."""
-
+def recorded(name, function):
     def call(*arguments, **options):
-        if otherwise and not sys._getframe(1).f_globals["__name__"].startswith("trainzoo"):
-            return otherwise(*arguments, **options)
         record(name, *arguments, **options)
         return function(*arguments, **options)
 
@@ -80,9 +76,9 @@ def serve_with_cpu(kind, has_channels_last):
     torch.nn.parallel.DistributedDataParallel = Parallel
 
 
-def add_device_type(kind, backend, variable):
+def add_device_type(kind, backend, variable, **more):
     """As importing torch_npu or the current torch_gcu does."""
-    functions = {name: recorded(name, function) for name, function in runtime_functions(variable).items()}
+    functions = {name: recorded(name, call) for name, call in {**runtime_functions(variable), **more}.items()}
     amp = SimpleNamespace(GradScaler=recorded("amp.GradScaler", functools.partial(REAL_SCALER, "cpu")))
     setattr(torch, kind, SimpleNamespace(amp=amp, **functions))
     serve_with_cpu(kind, has_channels_last=False)

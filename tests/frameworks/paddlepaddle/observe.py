@@ -47,14 +47,15 @@ def stepped_from(counters, **options):
     return stepped(engine)
 
 
-plain = stepped(create())
+plain, compiled = stepped(create()), create()
+compiled.enable("compile")
 overflowed = stepped_from(Counters(0, 2.0**127, 5), spread=1e-4)
 grown = stepped_from(Counters(0, 8.0, LOSS_SCALE_GROWTH_STEPS - 1))
 mistake = plain.device.transfer(batch(1) | {"label": np.array([0]), "logits": np.float32([[0, 200]])})
 seen = {
     "signals_handled": len(handled),
     "confident_mistake": float(losses.classification(mistake["logits"], mistake)[0]),
-    "compiled_gap": gap(plain, stepped(create(compile=True))),
+    "compiled_gap": gap(plain, stepped(compiled)),
     "scaled_gap": gap(plain, stepped(create(scaled=True))),
     "overflow": {
         "change": gap(create(), overflowed),

@@ -44,6 +44,13 @@ def scalar(value: float) -> Tensor:
     return Tensor(value, ms.float32)
 
 
+def _graph(function: Any) -> Any:
+    def call(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    return ms.jit(call)
+
+
 class MindSporeEngine:
     def __init__(self, spec: EngineSpec) -> None:
         self.spec = spec
@@ -73,18 +80,20 @@ class MindSporeEngine:
 
         self.objective = Objective(self.network, spec, spec.label_smoothing)
         scale = None if self.scaler is None else self.scaler.scale
-        self.backward = self._compile(Backward(self.objective, self.optimizer.weights, scale, dropout_key))
-        self.add_parts = self._compile(add_parts)
-        optimizer = self.optimizer if self.scaler is None else self.scaler
-        self.update = self._compile(Update(optimizer, self.world_size, averaged))
-        self.evaluate = self._compile(Objective(self.network, spec, 0.0))
-
-    def _compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
-            return function(*arguments)
-
+        self.backward = Backward(self.objective, self.optimizer.weights, scale, dropout_key)
+        self.add_parts: Callable[..., Any] = add_parts
+        self.update = Update(
+            self.optimizer if self.scaler is None else self.scaler, self.world_size, averaged
+        )
+        evaluate = Objective(self.network, spec, 0.0)
         # On a CPU the kernels take all the time, and a graph is no faster.
-        return ms.jit(call) if self.spec.compile or self.target != "CPU" else function
+        self.evaluate = evaluate if self.target == "CPU" else _graph(evaluate)
+
+    def obstacle(self, fast_path: str) -> str | None:
+        return None
+
+    def enable(self, fast_path: str) -> None:
+        self.backward, self.add_parts, self.update = map(_graph, (self.backward, self.add_parts, self.update))
 
     def set_training(self, training: bool) -> None:
         if self.network.training != training:

@@ -23,6 +23,7 @@ class MindSporeProfile(Profile):
     distributions = ("mindspore", "mindspore-ascend", "mindspore-gpu", "mindspore-dev")
     lacks = frozenset({"channels_last", "sync_bn", "use_zero", "architecture"})
     cpu_precisions = frozenset({"fp32", "fp16"})
+    compile_pays_from = 1  # its cards are made for graphs
 
     def pins(self, vendor: str) -> Pins:
         if vendor not in ("cpu", "nvidia"):

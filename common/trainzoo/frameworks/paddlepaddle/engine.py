@@ -58,8 +58,7 @@ class PaddleEngine:
         self.parameters = trainable(self.weights)
         self.tensors = {n: TensorInfo(w.shape, n in self.parameters) for n, w in self.weights.items()}
         self.ranks = Ranks(spec.placement, self.device)
-        compiled = paddle.jit.to_static(self.network) if spec.compile else self.network
-        self.parallel = self.ranks.parallelize(compiled)
+        self.parallel, self.is_static = self.ranks.parallelize(self.network), False
         self.optimizer = Optimizer(spec.optimizer, self.parameters)
         self.loss_scale = LossScale(spec.loss_scale) if self.precision == "fp16" else None
         self.state = {WEIGHTS: {name: w.tensor for name, w in self.weights.items()}, **self.optimizer.slots}
@@ -79,6 +78,13 @@ class PaddleEngine:
     @property
     def scale(self) -> float:
         return self.loss_scale.value if self.loss_scale else 1.0
+
+    def obstacle(self, fast_path: str) -> str | None:
+        return None
+
+    def enable(self, fast_path: str) -> None:
+        paddle.jit.to_static(self.network)  # in place
+        self.is_static = True
 
     def forward(self, network: Any, batch: Mapping[str, Any]) -> Any:
         """The network's outputs, in fp32."""
@@ -116,7 +122,7 @@ class PaddleEngine:
         defer = self.ranks.size > 1 and not is_last
         with self.parallel.no_sync() if defer else contextlib.nullcontext(), self.unbiased_variance():
             tensors = self.device.transfer(batch)
-            with self.optimizer.keeping_gradients() if self.spec.compile else contextlib.nullcontext():
+            with self.optimizer.keeping_gradients() if self.is_static else contextlib.nullcontext():
                 outputs = self.forward(self.parallel, tensors)
             loss_sum, weight = scalars(*self.training_loss(outputs, tensors))
             if is_last:

@@ -76,6 +76,9 @@ class Device:
             # Plug-ins claim bf16 whether or not the chip has it, so `amp` prefers it only under CUDA.
             bf16 = ["bf16"] if paddle.amp.is_bfloat16_supported() else []
             available = [*bf16, "fp16", "fp32"] if self.kind == "gpu" else ["fp16", *bf16, "fp32"]
+        if self.vendor.name == "nvidia" and "bf16" in available:
+            available.append("tf32")
+            paddle.base.core.set_cublas_switch(asked != "fp32")  # cuDNN's is on already
         if asked == "amp":
             return available[0]
         if asked not in available:
@@ -84,7 +87,7 @@ class Device:
         return asked
 
     def autocast(self, precision: str) -> contextlib.AbstractContextManager[Any]:
-        if precision == "fp32":
+        if precision not in HALF_TYPES:
             return contextlib.nullcontext()
         return paddle.amp.auto_cast(dtype=HALF_TYPES[precision])
 

@@ -10,6 +10,7 @@ import torch
 
 from trainzoo.engine import Batch, Inspector, LayerProbe, LayerResult, Trace
 from trainzoo.frameworks.pytorch.engine import PyTorchEngine, named_outputs
+from trainzoo.frameworks.pytorch.objective import in_fp32
 from trainzoo.frameworks.pytorch.weights import to_numpy
 
 # Half-precision gradients underflow without the scale that a real step would give them.
@@ -59,13 +60,13 @@ class PyTorchInspector:
             return self.layers[name].register_forward_hook(record)
 
         hooks = [watch(name) for name in self.layers] if with_layers else []
-        tensors = engine.transfer(batch)
-        outputs = engine.forward(engine.network, tensors)
+        tensors = engine.inputs(batch)
+        outputs = in_fp32(engine.objective.outputs(tensors))
         for hook in hooks:
             hook.remove()
-        loss_sum, weight = engine.training_loss(outputs, tensors)
+        loss_sum, weight = engine.objective.training_loss(outputs, tensors)
         loss = loss_sum / weight
-        gradients = self._gradients(loss * self.scale, None, engine.parameters)
+        gradients = self._gradients(loss * self.scale, None, engine.state.parameters)
         layers = {n: LayerProbe(inputs[n], output_gradients[n]) for n in inputs if n in output_gradients}
         return Trace(named_outputs(outputs), loss.item(), gradients, layers)
 
@@ -81,7 +82,7 @@ class PyTorchInspector:
     def run_layer(self, name: str, probe: LayerProbe) -> LayerResult:
         layer = self.layers[name].train()
         given = torch.tensor(probe.input, device=self.engine.device, requires_grad=True)
-        with self.engine.autocast():
+        with self.engine.objective.autocast():
             output = layer(given)
         if output.shape != probe.output_gradient.shape:
             return LayerResult(to_numpy(output), np.zeros_like(probe.input), {})
@@ -91,11 +92,11 @@ class PyTorchInspector:
         return LayerResult(to_numpy(output), gradients.pop(""), gradients)
 
     def apply_gradients(self, gradients: Mapping[str, np.ndarray], lr: float) -> None:
-        scaler = self.engine.scaler
-        for name, parameter in self.engine.parameters.items():
+        scaler = self.engine.state.scaler
+        for name, parameter in self.engine.state.parameters.items():
             gradient = torch.empty_like(parameter).copy_(torch.tensor(gradients[name]))
             parameter.grad = scaler.scale(gradient) if scaler else gradient
-        self.engine.update(lr)
+        self.engine.plain.update(lr)
 
 
 def inspect(engine: PyTorchEngine) -> Inspector:

@@ -78,7 +78,12 @@ class Optimizer:
                 if self.spec.name != "sgd":
                     state["step"] = torch.zeros((), device=parameter.device if self.fused else "cpu")
 
-    def set_lr(self, lr: float) -> None:
+    def allow_capture(self) -> None:
+        for group in self.native.param_groups:
+            if "capturable" in group:
+                group["capturable"] = True
+
+    def set_lr(self, lr: float | torch.Tensor) -> None:
         for group in self.native.param_groups:
             group["lr"] = lr
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from trainzoo.errors import Refusal
 from trainzoo.frameworks.profile import LOOPBACK, Command, Pins, Profile, RankIdentity, Topology
+from trainzoo.settings import FAST_PATHS
 
 # torchvision 0.N is built for torch 2.(N - 15).
 TORCHVISION_MINOR_OFFSET = 15
@@ -17,6 +18,8 @@ class PyTorchProfile(Profile):
     name = "pytorch"
     distributions = ("torch",)
     cpu_precisions = frozenset({"fp32", "bf16", "fp16"})
+    fast_paths = FAST_PATHS
+    compiles_any_length = True
 
     def pins(self, vendor: str) -> Pins:
         if vendor not in ("cpu", "nvidia"):

@@ -57,8 +57,8 @@ class TensorFlowEngine:
         self.device = open_device(spec.placement)
         self.precision = self.device.choose_precision(spec.precision)
         self.sync_bn = spec.sync_bn and spec.placement.world_size > 1
-        if self.sync_bn and (spec.compile or self.device.kind == "NPU"):
-            raise Refusal("In TensorFlow --sync-bn works neither with --compile nor on Ascend. Leave it out.")
+        if self.sync_bn and self.device.kind == "NPU":
+            raise Refusal("In TensorFlow --sync-bn does not work on Ascend. Leave it out.")
         self.ranks = ranks.join(spec.placement, self.device.kind)
 
         self.network = build_network(spec, self.precision)
@@ -80,6 +80,7 @@ class TensorFlowEngine:
         task_loss = own_loss or getattr(losses, spec.task)
         smoothing = {} if own_loss else {"label_smoothing": spec.label_smoothing}
         self.evaluation_loss, self.training_loss = task_loss, functools.partial(task_loss, **smoothing)
+        self.uses_xla = False
         self.forget_graphs()
 
         versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **self.device.versions}
@@ -89,13 +90,20 @@ class TensorFlowEngine:
     def forget_graphs(self) -> None:
         """Each graph is traced when it is next run."""
         graph = functools.partial(tf.function, autograph=False)
-        compiled = functools.partial(graph, jit_compile=self.spec.compile or None)
+        compiled = functools.partial(graph, jit_compile=self.uses_xla or None)
         synchronized = functools.partial(self.ranks.run, self._backward)
         self.backward = compiled(synchronized if self.sync_bn else self._backward)
         self.update = compiled(self._update)
         self.infer = compiled(self._infer)
         self.add = graph(lambda first, second: tf.nest.map_structure(tf.add, first, second))
         self.combine = graph(self._combine)
+
+    def obstacle(self, fast_path: str) -> str | None:
+        return "XLA cannot hold the collectives of --sync-bn" if self.sync_bn else None
+
+    def enable(self, fast_path: str) -> None:
+        self.uses_xla = True
+        self.forget_graphs()
 
     def forward(self, batch: Tensors, training: bool) -> Any:
         return run_network(self.network, network_inputs(self.spec, batch), training)

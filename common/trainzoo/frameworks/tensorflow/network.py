@@ -15,7 +15,7 @@ from trainzoo.engine import TEXT_INPUTS, EngineSpec
 from trainzoo.errors import Refusal
 from trainzoo.frameworks.tensorflow.weights import walk
 
-POLICIES = {"fp32": "float32", "bf16": "mixed_bfloat16", "fp16": "mixed_float16"}
+POLICIES = {"fp32": "float32", "tf32": "float32", "bf16": "mixed_bfloat16", "fp16": "mixed_float16"}
 
 
 class _Mode(keras.layers.Layer):

@@ -44,6 +44,7 @@ class TensorFlowProfile(Profile):
     distributions = ("tensorflow", "tensorflow-cpu", "tensorflow-aarch64", "tf-nightly")
     lacks = frozenset({"use_zero", "architecture"})
     cpu_precisions = frozenset({"fp32", "bf16", "fp16"})
+    compile_keeps_dropout = False
 
     def pins(self, vendor: str) -> Pins:
         x86_linux = sys.platform == "linux" and platform.machine() == "x86_64"

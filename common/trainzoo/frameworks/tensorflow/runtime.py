@@ -79,7 +79,7 @@ def _open_gpu(placement: Placement) -> Device:
     versions = {
         name: str(build[f"{name}_version"]) for name in ("cuda", "cudnn") if f"{name}_version" in build
     }
-    precisions = ("bf16", "fp16", "fp32") if has_bf16 else ("fp16", "fp32")
+    precisions = ("bf16", "fp16", "fp32", "tf32") if has_bf16 else ("fp16", "fp32")
     return Device("GPU", details.get("device_name", card.name), precisions, versions)
 
 

@@ -50,4 +50,4 @@ def culprit(reports: Sequence[Report], owners: Sequence[str], frozen: Sequence[i
     hung = re.search(r"Rank (\d+) hangs", outcome.message)
     host = owners[int(hung[1])] if hung else first.host
     verb = "failed" if outcome.status == "failed" else "was interrupted"
-    return Outcome(outcome.status, outcome.exit_status, f"{outcome.message}\nThe job {verb} on host {host}.")
+    return replace(outcome, message=f"{outcome.message}\nThe job {verb} on host {host}.")

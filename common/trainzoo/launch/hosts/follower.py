@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -94,10 +95,16 @@ class Follower:
         except (TrainzooError, OSError) as error:
             self.link.send("refused", message=str(error))
             return
+        while True:  # the first host starts the ranks again if a fast path fails
+            self._run_ranks(local, runtime)
+
+    def _run_ranks(self, local: Plan, runtime: Runtime) -> None:
         self.stopwatch, place = Stopwatch(), None
+        shutil.rmtree(self.inputs, ignore_errors=True)
         try:
-            while (message := self._next())["kind"] == "file":
-                append_piece(self.inputs, message)
+            while (message := self._next())["kind"] != "go":
+                if message["kind"] == "file":
+                    append_piece(self.inputs, message)
             self.stopwatch = Stopwatch()
             place = Place([Host(**host) for host in message["hosts"]], message["index"], message["port"])
             outcome = run_ranks(self._plan(message["plan"], local), runtime, self._relay, place, self._watch)
@@ -132,8 +139,10 @@ class Follower:
             job=str(self.logs),
             log_folder=str(self.logs),
             # The first host keeps the watch for hangs, as only it can tell which rank the others wait for.
-            settings=replace(local.settings, stall_timeout=math.inf),
-            **{**{name: first[name] for name in ("classes", "relabel", "notices")}, **files},
+            settings=replace(
+                local.settings, stall_timeout=math.inf, start_epoch=first["settings"]["start_epoch"]
+            ),
+            **{**{name: first[name] for name in ("classes", "relabel", "notices", "fast_paths")}, **files},
         )
 
     def _relay(self, event: Event) -> None:

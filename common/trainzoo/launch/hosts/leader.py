@@ -112,10 +112,15 @@ class Leader:
 
     def run(self, plan: Plan, runtime: Runtime, listener: Callable[[Event], None]) -> Outcome:
         self.listener, self.folder = listener, Path(plan.log_folder) / HOSTS_FOLDER
+        self._require_present()
+        self.beats.clear()
+        for peer in self.peers:
+            peer.outcome = None
         free = (port for port in self.ports if all(port in peer.ready["ports"] for peer in self.peers))
         port = next((port for port in free if network.free_ranges([port], plan.settings.cards)), None)
         if port is None:
             raise TrainzooError("No range of ports is free on all hosts.")
+        self.ports.remove(port)  # if the ranks start again, it may not be free yet
         self._send_files(plan)
         hosts = self._hosts()
         for index, peer in enumerate(self.peers, start=1):

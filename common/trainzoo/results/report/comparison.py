@@ -15,7 +15,7 @@ Traits = Dict[str, str]
 
 _AUGMENTATION = ("augment", "auto_augment", "random_erase", "mixup", "cutmix")
 _RECIPE = ("opt", "lr", "lr_scheduler", "weight_decay", "label_smoothing", "ema", "weights", "pretrained")
-_TUNING = ("compile", "channels_last", "sync_bn", "use_zero")
+_TUNING = ("channels_last", "sync_bn", "use_zero")
 FINGERPRINT_CHARACTERS = 8
 
 
@@ -53,7 +53,9 @@ def recipe(run: Run) -> Traits:
 
 
 def _platform(run: Run) -> Hashable:
-    tuning = [run["settings"].get(name) for name in _TUNING]
+    # Before results listed their fast paths, there was only --compile.
+    fast_paths = run["fast_paths"] or ["compile"] * bool(run["settings"].get("compile"))
+    tuning = [*(run["settings"].get(name) for name in _TUNING), str(fast_paths)]
     return (*workload(run).values(), run["framework"], run["device_name"], *tuning)
 
 

@@ -24,7 +24,11 @@ def _pairs(run: Run, say: Words) -> Iterator[tuple[str, object]]:
     yield "command", run["command"]
     yield (
         "device",
-        _joined(f"{run['cards']} × {run['device_name'] or run['device'] or '?'}", run["precision"]),
+        _joined(
+            f"{run['cards']} × {run['device_name'] or run['device'] or '?'}",
+            run["precision"],
+            *run["fast_paths"] or (),
+        ),
     )
     for host in run.hosts:
         if host["name"]:

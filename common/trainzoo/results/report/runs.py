@@ -22,7 +22,7 @@ _OPTIONAL: dict[str, Any] = {
     **dict.fromkeys(("samples_per_second", "data_wait_fraction", "timed_steps", "timed_seconds"), _NUMBER),
     **dict.fromkeys(("peak_memory_bytes", "peak_device_memory_bytes", "seconds"), _NUMBER),
     **dict.fromkeys(("eval", "power", "probes", "versions"), dict),
-    **dict.fromkeys(("hosts", "notices", "input_shape", "data_wait_by_rank"), list),
+    **dict.fromkeys(("hosts", "notices", "fast_paths", "input_shape", "data_wait_by_rank"), list),
 }
 
 

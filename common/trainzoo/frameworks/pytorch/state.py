@@ -1,0 +1,75 @@
+"""All that a step changes: weights, their average, the optimizer's slots and the loss scale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import torch
+
+from trainzoo.devices.base import TorchAdapter
+from trainzoo.engine import (
+    EMA,
+    INITIAL_LOSS_SCALE,
+    LOSS_SCALE_GROWTH_STEPS,
+    WEIGHTS,
+    Arrays,
+    Counters,
+    EngineSpec,
+)
+from trainzoo.frameworks.pytorch.optimizers import Optimizer
+from trainzoo.frameworks.pytorch.weights import assign, canonical_tensors, to_numpy
+
+
+class State:
+    """Every tensor is written in place, since a captured step holds its address."""
+
+    def __init__(
+        self, network: torch.nn.Module, spec: EngineSpec, adapter: TorchAdapter, precision: str
+    ) -> None:
+        self.adapter, self.fixed_scale = adapter, spec.loss_scale
+        self.sharded = spec.use_zero and spec.placement.world_size > 1
+        self.weights = canonical_tensors(network)
+        self.parameters = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        self.averages = {name: t.detach().clone() for name, t in self.weights.items()} if spec.ema else {}
+        self.batch_counts = [b for name, b in network.named_buffers() if name.endswith("num_batches_tracked")]
+        self.optimizer = Optimizer(spec.optimizer, self.parameters, adapter, self.sharded)
+        self.scaler = None
+        if precision == "fp16":
+            scale = spec.loss_scale or INITIAL_LOSS_SCALE
+            self.scaler = adapter.grad_scaler(init_scale=scale, growth_interval=LOSS_SCALE_GROWTH_STEPS)
+
+    def _group(self, group: str) -> Mapping[str, torch.Tensor]:
+        if group in (WEIGHTS, EMA):
+            return self.weights if group == WEIGHTS else self.averages
+        return self.optimizer.slot(group)
+
+    def read(self, group: str, names: Iterable[str] | None) -> Arrays:
+        tensors = self._group(group)
+        if group not in (WEIGHTS, EMA) and self.sharded:
+            tensors = {name: self._unshard(tensors.get(name), p) for name, p in self.parameters.items()}
+        return {name: to_numpy(tensors[name]) for name in (tensors if names is None else names)}
+
+    def _unshard(self, shard: torch.Tensor | None, parameter: torch.Tensor) -> torch.Tensor:
+        whole = torch.zeros(parameter.shape, device=self.adapter.device)
+        if shard is not None:
+            whole.copy_(shard)
+        self.adapter.distributed.all_reduce(whole)
+        return whole.cpu()
+
+    def write(self, group: str, arrays: Mapping[str, np.ndarray]) -> None:
+        assign(self._group(group), arrays)
+
+    def read_counters(self) -> Counters:
+        if not self.scaler:
+            return Counters(self.optimizer.updates)
+        state = self.scaler.state_dict()
+        return Counters(self.optimizer.updates, state["scale"], state["_growth_tracker"])
+
+    def write_counters(self, counters: Counters) -> None:
+        self.optimizer.updates = counters.updates
+        for count in self.batch_counts:  # no checkpoint has them, and BatchNorm without momentum reads them
+            count.zero_()
+        if self.scaler and counters.loss_scale and not self.fixed_scale:
+            restored = {"scale": counters.loss_scale, "_growth_tracker": counters.good_steps}
+            self.scaler.load_state_dict({**self.scaler.state_dict(), **restored})

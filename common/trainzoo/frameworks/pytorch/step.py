@@ -1,0 +1,93 @@
+"""One update, from batches to new weights. On an accelerator nothing here reads a value on the host."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from trainzoo.devices.base import TorchAdapter
+from trainzoo.engine import EngineSpec
+from trainzoo.frameworks.pytorch.inputs import Tensors
+from trainzoo.frameworks.pytorch.objective import Objective
+from trainzoo.frameworks.pytorch.state import State
+
+
+def _divisor(weight: torch.Tensor) -> torch.Tensor:
+    """A batch with nothing valid in it has a loss of zero, not NaN."""
+    return torch.where(weight > 0, weight, torch.ones_like(weight))
+
+
+class Step:
+    """The rate and the average's share are numbers, or tensors where a captured step must follow them."""
+
+    def __init__(self, objective: Objective, state: State, spec: EngineSpec, adapter: TorchAdapter) -> None:
+        self.state, self.spec, self.adapter = state, spec, adapter
+        self.world_size = spec.placement.world_size
+        self.parallel = adapter.parallelize(objective) if self.world_size > 1 else objective
+        self.has_foreach = adapter.has_foreach and adapter.release >= (2, 1)
+
+    def backward(self, micro_batches: Sequence[Any], to_device: Callable[[Any], Tensors]) -> torch.Tensor:
+        """Leaves the step's gradients, and returns its loss."""
+        # The total weight is known only at the end, unless there is just one part. Until then the row
+        # count stands in for it, which keeps half-precision gradients at their true size.
+        whole = self.world_size == 1 and len(micro_batches) == 1
+        rows = sum(len(batch["valid"]) for batch in micro_batches)
+        scaler, parts = self.state.scaler, []
+        for index, batch in enumerate(micro_batches, start=1):
+            defer = self.world_size > 1 and index < len(micro_batches)
+            with self.parallel.no_sync() if defer else contextlib.nullcontext():
+                loss_sum, weight = self.parallel(to_device(batch))
+                loss = loss_sum / (_divisor(weight) if whole else rows)
+                (scaler.scale(loss) if scaler else loss).backward()
+            if whole:
+                return loss.detach()
+            parts.append(torch.stack([loss_sum.detach(), weight.detach()]))
+        totals = torch.stack(parts).sum(0)
+        if self.world_size > 1:
+            self.adapter.distributed.all_reduce(totals)
+        total_weight = _divisor(totals[1])
+        self._scale_gradients(rows * self.world_size / total_weight)
+        return totals[0] / total_weight
+
+    def _scale_gradients(self, factor: torch.Tensor) -> None:
+        gradients = [p.grad for p in self.state.parameters.values() if p.grad is not None]
+        if self.spec.placement.vendor == "cpu" and factor == 1:
+            return
+        if self.has_foreach:
+            torch._foreach_mul_(gradients, factor)
+            return
+        for gradient in gradients:
+            gradient.mul_(factor)
+
+    def update(self, lr: float | torch.Tensor) -> None:
+        optimizer, scaler = self.state.optimizer.native, self.state.scaler
+        self.state.optimizer.set_lr(lr)
+        if self.spec.optimizer.clip_grad:
+            if scaler:
+                scaler.unscale_(optimizer)
+            torch.nn.utils.clip_grad_norm_(self.state.parameters.values(), self.spec.optimizer.clip_grad)
+        if scaler:
+            scaler.step(optimizer)
+            scaler.update(float(self.spec.loss_scale) if self.spec.loss_scale else None)
+        else:
+            self.adapter.step(optimizer)
+        optimizer.zero_grad(set_to_none=True)
+
+    @torch.no_grad()
+    def average(self, share: float | torch.Tensor) -> None:
+        names = [name for name, tensor in self.state.averages.items() if tensor.is_floating_point()]
+        averages, weights = (
+            [group[name] for name in names] for group in (self.state.averages, self.state.weights)
+        )
+        if not (names and self.has_foreach):
+            for average, weight in zip(averages, weights):
+                average.lerp_(weight, share)
+        elif torch.is_tensor(share):  # which _foreach_lerp_ would read on the host
+            moves = torch._foreach_sub(weights, averages)
+            torch._foreach_mul_(moves, share)
+            torch._foreach_add_(averages, moves)
+        else:
+            torch._foreach_lerp_(averages, weights, share)

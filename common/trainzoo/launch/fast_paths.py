@@ -1,0 +1,56 @@
+"""Which fast paths a run tries. Its ranks then prove each; see training/proofs.py."""
+
+from __future__ import annotations
+
+from trainzoo import devices, frameworks
+from trainzoo.errors import Refusal
+from trainzoo.settings import AUTO, COMPILE, FAST_PATHS, GPU_DECODE, SYNTHETIC, Settings, flags_of
+
+# A shorter run would not win back the time of the proof.
+FEWEST_STEPS = 100
+# These change whole images, or mix them, after the crop.
+_CPU_AUGMENTATIONS = ("auto_augment", "random_erase", "mixup", "cutmix", "shuffle_labels")
+
+
+def _decoding_obstacle(settings: Settings, task: str) -> str | None:
+    if task != "classification" or settings.augment != "crop_flip":
+        return "it cuts the crops of image classification with --augment crop_flip"
+    if settings.data_path == SYNTHETIC:
+        return "synthetic data is not decoded"
+    if settings.interpolation == "nearest":
+        return "it has only the antialiased filters"
+    used = [
+        flags_of(name)[0] for name in _CPU_AUGMENTATIONS if getattr(settings, name) != getattr(Settings, name)
+    ]
+    return f"{used[0]} runs on the CPU, after the crop" if used else None
+
+
+def obstacle(fast_path: str, settings: Settings, task: str, vendor: str) -> str | None:
+    """What can be known without the framework."""
+    if fast_path not in frameworks.profile(settings.framework).fast_paths:
+        return f"{settings.framework} does not have it"
+    if fast_path not in devices.vendor(vendor).fast_paths:
+        return f"it is not for {devices.vendor(vendor).title} devices"
+    return _decoding_obstacle(settings, task) if fast_path == GPU_DECODE else None
+
+
+def check_named(settings: Settings, task: str, vendor: str, notices: list[str]) -> None:
+    if settings.named_fast_paths and not settings.trains:
+        notices.append("Fast paths are for training steps, so none runs in this mode.")
+        return
+    for name in settings.named_fast_paths:
+        if reason := obstacle(name, settings, task, vendor):
+            raise Refusal(
+                f"The fast path {name} cannot run: {reason}. --fast-paths auto takes those that can."
+            )
+
+
+def choose(settings: Settings, task: str, vendor: str, steps: int) -> list[str]:
+    """For a run with this many steps to go. On a CPU no fast path is faster, so only a named one runs."""
+
+    def suits(name: str) -> bool:
+        fewest = frameworks.profile(settings.framework).compile_pays_from if name == COMPILE else FEWEST_STEPS
+        wanted = settings.fast_paths == AUTO and (name != COMPILE or settings.auto_compile)
+        return wanted and vendor != "cpu" and steps >= fewest and not obstacle(name, settings, task, vendor)
+
+    return [name for name in FAST_PATHS if steps > 0 and (name in settings.named_fast_paths or suits(name))]

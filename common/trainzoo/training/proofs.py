@@ -1,0 +1,149 @@
+"""Each fast path proves itself against the plain path, on the run's first batch, before it may train.
+
+One that fails raises. The supervisor knows from the `trial` event which it was; see launch/fallback.py.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trainzoo import frameworks
+from trainzoo.devices.cpu import usable_cores
+from trainzoo.engine import Decoder, Engine, steps_before_capture
+from trainzoo.errors import Disagreement, Refusal
+from trainzoo.settings import CUDA_GRAPH, GPU_DECODE
+from trainzoo.training.feed import Feed
+from trainzoo.training.plan import Plan
+from trainzoo.training.rehearsal import ROUNDING, Effects, Rehearsal, distance
+
+# A fast path may lie this many times as far from the plain one as rounding errors move that.
+NOISE_FACTOR = 4
+LEAST_TOLERANCE = {"loss": 1e-4, "other": 1e-2}
+# Decoders differ in how they fill in colour. A wrong box or flip differs by tens.
+MEAN_LEVELS = 4.0
+# Workers that can only just keep up with the step would still make it wait at times.
+LOADER_MARGIN = 1.3
+
+
+@dataclass
+class Proven:
+    fast_paths: list[str] = field(default_factory=list)
+    compile_seconds: float = 0.0
+
+
+class _Prover:
+    def __init__(self, engine: Engine, plan: Plan, feed: Feed, step: int) -> None:
+        self.engine, self.plan, self.feed, self.reporter = engine, plan, feed, feed.reporter
+        self.request = feed.request(step)
+        began = time.perf_counter()
+        self.batch = feed.read_here(self.request)
+        self.loading_seconds = time.perf_counter() - began
+        self.rehearsal = Rehearsal(engine, plan.settings, feed.placement.rank)
+        self.proven = Proven()
+        self.rehearsal.warm_up(self.batch)
+        self.plain = self.rehearsal.effects(self.batch)
+
+    def _worst(self, *values: float) -> list[float]:
+        """Over the ranks, which must all decide alike."""
+        return self.engine.gather(np.array(values, np.float64)).max(axis=0).tolist()
+
+    def _distances(self, effects: Effects) -> dict[str, float]:
+        return dict(zip(effects, self._worst(*(distance(effects[key], self.plain[key]) for key in effects))))
+
+    @functools.cached_property
+    def tolerances(self) -> dict[str, float]:
+        """A deep network magnifies rounding errors, each by its own factor, so that is measured."""
+        other_masks = not frameworks.profile(self.plan.settings.framework).compile_keeps_dropout
+        noise = self._distances(self.rehearsal.effects(self.batch, nudged=True, reseeded=other_masks))
+        if other_masks:  # a single number may by chance hardly move
+            noise["loss"] = max(noise.values())
+        rounding = NOISE_FACTOR * ROUNDING[self.engine.facts.precision]
+        least = {key: max(LEAST_TOLERANCE.get(key, LEAST_TOLERANCE["other"]), rounding) for key in noise}
+        return {key: NOISE_FACTOR * noise[key] + least[key] for key in noise}
+
+    @contextlib.contextmanager
+    def _trial(self, name: str) -> Iterator[None]:
+        self.reporter.tell("trial", fast_path=name)
+        self.reporter.doing(f"proving {name}")
+        yield
+        self.reporter.tell("trial", fast_path=None)
+
+    def prove_step(self, name: str) -> None:
+        tolerances = self.tolerances
+        with self._trial(name):
+            began = time.perf_counter()
+            self.engine.enable(name)
+            for _ in range(
+                1 + (steps_before_capture(self.feed.placement.world_size) if name == CUDA_GRAPH else 0)
+            ):
+                self.rehearsal.warm_up(self.batch)
+            self.proven.compile_seconds += time.perf_counter() - began
+            for key, gap in self._distances(self.rehearsal.effects(self.batch)).items():
+                print(
+                    f"{name}: the {key} is {gap:.1e} from the plain path's, and may be {tolerances[key]:.1e}"
+                )
+                if gap > tolerances[key]:
+                    raise Disagreement(
+                        f"its {key} is {gap:.2%} from the plain path's, and rounding explains {tolerances[key]:.2%}"
+                    )
+        self.proven.fast_paths.append(name)
+
+    def prove_decoder(self) -> None:
+        settings, feed = self.plan.settings, self.feed
+        with self._trial(GPU_DECODE):
+            decoder: Decoder = frameworks.part(settings.framework, "decoder").create(
+                self.engine, settings.interpolation
+            )
+            cache = feed.cached_pixels
+            held = cache is not None and decoder.hold(cache)
+            packed = feed.read_here(feed.packed(self.request, held))
+            found = decoder.to_numpy(decoder.decode(packed)).astype(np.int16)
+            began = time.perf_counter()
+            decoder.decode(packed)
+            seconds = time.perf_counter() - began
+            levels = np.abs(found - self.batch["image"]).mean(axis=(1, 2, 3)).max()
+            workers = max(min(settings.workers or 0, usable_cores() // len(self.plan.device_ids)), 1)
+            times = (seconds, self.loading_seconds / workers, self.rehearsal.seconds)
+            levels, decoding, loading, stepping = self._worst(levels, *times)
+            print(f"{GPU_DECODE}: {levels:.2f} levels from the CPU's images")
+            print(
+                f"Seconds a batch: {decoding:.4f} to decode, {loading:.4f} by workers, {stepping:.4f} a step"
+            )
+            if levels > MEAN_LEVELS:
+                raise Disagreement(f"an image is {levels:.1f} of 255 levels from the CPU's, on average")
+        # Many cores can beat a card without a JPEG engine, and decoding on it takes time from the step.
+        if GPU_DECODE in settings.named_fast_paths or (
+            decoding < loading and loading * LOADER_MARGIN > stepping
+        ):
+            feed.decode_with(decoder, held)
+            self.proven.fast_paths.append(GPU_DECODE)
+
+
+def _is_possible(name: str, engine: Engine, plan: Plan) -> bool:
+    reason = engine.obstacle(name)
+    if reason and name in plan.settings.named_fast_paths:
+        raise Refusal(f"The fast path {name} cannot run: {reason}.")
+    if reason:
+        print(f"No {name}: {reason}.")
+    return not engine.gather(np.array([bool(reason)], np.uint8)).any()
+
+
+def prove(engine: Engine, plan: Plan, feed: Feed, step: int) -> Proven:
+    """Switches on the plan's fast paths. If any was tried, the optimizer's state is that of a new run."""
+    if not (names := [name for name in plan.fast_paths if _is_possible(name, engine, plan)]):
+        return Proven()
+    feed.reporter.doing("rehearsing a step")
+    prover = _Prover(engine, plan, feed, step)
+    for name in names:
+        if name == GPU_DECODE:
+            prover.prove_decoder()
+        else:
+            prover.prove_step(name)
+    prover.rehearsal.undo()
+    return prover.proven
