@@ -3,13 +3,14 @@ FRAMEWORKS ?= pytorch paddlepaddle tensorflow mindspore
 JOBS ?= 2
 BIN := .venv/bin
 PYTEST := FRAMEWORKS="$(FRAMEWORKS)" $(BIN)/python -m pytest
+GPU_FLAGS := $(if $(PHOTOS),--photos "$(PHOTOS)") $(if $(TIMM),--timm-script "$(TIMM)")
 TYPED := common cv nlp $(wildcard tools/*.py) tools/perf
 # The last mypy that knows Python 3.8 finds what that lacks. Types are the current one's to judge.
 FLOOR_MYPY := PYTHONPATH=.venv/floor $(BIN)/python -m mypy --python-version 3.8 --no-site-packages \
 	--cache-dir .mypy_cache/floor --no-warn-unused-ignores \
 	$(addprefix --disable-error-code ,arg-type assignment dict-item import-untyped)
 
-.PHONY: help demo test test-system lint format index frameworks verify-all perf
+.PHONY: help demo test test-system lint format index frameworks verify-all perf gpu-check
 
 help: ## show this list
 	@grep -h '^[a-z-]*:.*##' Makefile | sed 's/:.*## /\t/' | expand -t 14
@@ -34,6 +35,11 @@ perf: ## measure against the peers; needs PHOTOS=folder, and takes TIMM, SST2, D
 	$(PYTHON) tools/perf/step_profile.py
 	$(PYTHON) tools/perf/training_speed.py "$(PHOTOS)" $(if $(TIMM),--timm-script "$(TIMM)") $(ARGS)
 	$(if $(SST2),$(PYTHON) tools/perf/text_speed.py "$(SST2)")
+	$(PYTHON) tools/perf/shared_cpu.py
+	if nvidia-smi -L >/dev/null 2>&1; then $(PYTHON) tools/perf/gpu_speed.py $(GPU_FLAGS); fi
+
+gpu-check: .venv/ready ## the CUDA tests and GPU benchmarks, in 10 minutes, into gpu-check.json; takes PHOTOS, TIMM and ARGS
+	$(BIN)/python tools/gpu_check.py $(GPU_FLAGS) $(ARGS)
 
 lint: .venv/ready ## ruff, mypy, import-linter, shellcheck and the index check
 	$(BIN)/ruff check .

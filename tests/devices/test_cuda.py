@@ -3,7 +3,8 @@
 import pytest
 import support
 
-from trainzoo import devices
+from trainzoo import catalog, devices, tasks
+from trainzoo.results.metrics import is_better
 
 CARDS = devices.vendor("nvidia").cards()
 pytestmark = [support.needs("pytorch"), pytest.mark.skipif(not CARDS, reason="needs an NVIDIA card")]
@@ -42,11 +43,47 @@ def test_two_cards_give_the_losses_of_one():
     assert support.losses("two") == pytest.approx(support.losses("one"), rel=1e-3)
 
 
-@pytest.mark.parametrize("graphs", ["0", "1"])
-def test_a_compiled_run_follows_a_plain_one(graphs):
-    train("plain", "--max-steps", 6)
-    train("compiled", "--max-steps", 6, "--compile", env={"TORCHINDUCTOR_CUDAGRAPHS": graphs})
-    assert support.losses("compiled") == pytest.approx(support.losses("plain"), rel=5e-3)
+def assert_follows_the_plain_path(fast_paths, *flags, tolerance=5e-3):
+    flags = [*flags, "--max-steps", 16]
+    train("plain", *flags, "--fast-paths", "off")
+    train("fast", *flags, "--fast-paths", fast_paths)
+    assert support.result("fast")["fast_paths"] == fast_paths.split(",")
+    assert support.losses("fast") == pytest.approx(support.losses("plain"), rel=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("fast_paths", "flags"),
+    [
+        ("compile", ""),
+        ("cuda_graph", "--opt rmsprop --lr 1e-4 --accumulate 2"),
+        ("cuda_graph", "--precision fp16 --clip-grad 1"),
+        ("compile,cuda_graph", "--amp --opt adamw --lr 1e-3 --ema 0.9"),
+    ],
+)
+def test_a_fast_step_follows_the_plain_one_with_dropout_and_a_changing_rate(fast_paths, flags):
+    assert_follows_the_plain_path(fast_paths, "--set", "dropout=0.3", "--warmup-steps", 8, *flags.split())
+
+
+@pytest.mark.skipif(len(CARDS) < 2, reason="needs two NVIDIA cards")
+def test_two_cards_replay_their_collectives():
+    assert_follows_the_plain_path("compile,cuda_graph", "--cards", 2)
+
+
+@pytest.mark.parametrize("flags", [[], ["--cache-dataset"]])
+def test_nvjpeg_and_the_kernel_give_the_cpu_s_crops(tmp_path, flags):
+    photos = support.write_class_folders(tmp_path / "photos", train=60, size=(90, 120))
+    (photos / "train/dark/1.jpg").write_bytes((photos / "train/dark/1.jpg").read_bytes()[:-900])
+    data = ["--data-path", photos, "--augment", "crop_flip", "-b", 8, *flags]
+    assert_follows_the_plain_path("cuda_graph,gpu_decode", *data, tolerance=2e-2)
+    assert support.result("fast")["skipped_samples"] == 1
+
+
+@pytest.mark.parametrize("model", ["bert_glue", "gpt2"])
+def test_a_transformer_learns_compiled_and_captured(model):
+    flags = ["--device", "cuda", "--amp", "--fast-paths", "compile,cuda_graph", "--output-dir", "job"]
+    support.trainzoo("train", model, "-f", "pytorch", *flags)
+    card = catalog.find_card(model)
+    assert is_better(tasks.task(card.task).MAIN_METRIC, support.result("job")["best_metric"], card.threshold)
 
 
 @pytest.mark.parametrize("model", ["lenet", "resnet50"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import itertools
 import json
 import os
@@ -69,6 +70,14 @@ def python_of(framework: str, vendor: str = "cpu", purposes: Sequence[str] = ())
     from trainzoo.launch.environments import framework_environment
 
     return framework_environment(framework, vendor, purposes).prepare()
+
+
+def python_with_trainer(vendor: str) -> str:
+    """A user's own Python is not changed, so it must have accelerate already."""
+    from trainzoo.launch.environments import framework_environment
+
+    environment = framework_environment("pytorch", vendor, ["text"])
+    return dataclasses.replace(environment, requirements=(*environment.requirements, "accelerate")).prepare()
 
 
 def engine_and_batch(model: str, framework: str, rows: int, size: int) -> tuple[Any, Any, Any]:

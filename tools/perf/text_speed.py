@@ -19,10 +19,9 @@ def main() -> None:
     options = parser.parse_args()
     harness.enter_core()
 
-    from trainzoo.launch.environments import pinned_environment
     from trainzoo.training.throughput import WARMUP_STEPS
 
-    python = pinned_environment("pytorch", "cpu", ["transformers>=4.44,<6", "accelerate"]).prepare()
+    python = harness.python_with_trainer("cpu")
 
     def ours() -> float:
         flags = ["--weights", f"hf:{options.repository}", "--data-path", options.sst2, "--device", "cpu"]

@@ -6,26 +6,22 @@ from __future__ import annotations
 import argparse
 import functools
 import os
-import re
-import signal
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import harness
+import timm_script
 
 GFLOP_AN_IMAGE = 24.5  # ResNet50 at 224 px, forward and backward
-TIMM_NAMES = {"resnet50": "resnet50", "mobilenet_v2": "mobilenetv2_100"}
+PYTORCH_PARTS = ("resnet50", "mobilenet_v2")
 PEERS = {
     "tensorflow": ("Keras fit with tf.data", "keras_fit.py"),
     "paddlepaddle": ("paddle.vision with its DataLoader", "paddle_loop.py"),
     "mindspore": ("Model.train with its dataset", "mindspore_model.py"),
 }
-PARTS = (*TIMM_NAMES, *PEERS)
+PARTS = (*PYTORCH_PARTS, *PEERS)
 SKIPPED_STEPS = 3  # as trainzoo leaves out of its own figure
 
 
@@ -61,29 +57,12 @@ class Match:
         )
 
     def timm(self, model: str, env: dict[str, str]) -> float:
-        """Its own log gives each step's time. Its augmentation and loss are set to ours."""
-        options, lines = self.options, []
-        seconds: list[float] = []
-        python = harness.python_of("pytorch", self.vendor, ["architecture"])
-        argv = [python, options.timm_script.resolve(), "--data-dir", self.data, "--val-split", "val"]
-        argv += ["--model", TIMM_NAMES[model], "--num-classes", 2]
-        argv += ["--device", options.device, "-b", options.batch, "-j", self.workers, "--log-interval", 1]
-        argv += ["--channels-last", "--opt", "momentum", "--opt-kwargs", "fused=True"]
-        argv += ["--color-jitter", 0, "--smoothing", 0, "--train-interpolation", "bilinear"]
-        half = {"bf16": "bfloat16", "fp16": "float16"}.get(options.precision)
-        argv += ["--amp", "--amp-dtype", half] * bool(half) + ["--torchcompile"] * options.compile
-        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with subprocess.Popen(
-            list(map(str, argv)), env=env, cwd=self.data.parent, start_new_session=True, **pipes
-        ) as process:
-            assert process.stdout
-            for line in process.stdout:
-                lines.append(line)
-                seconds += map(float, re.findall(r"^Train: .* Time: ([\d.]+)s", line))
-                if len(seconds) == self.steps:
-                    os.killpg(process.pid, signal.SIGKILL)
-                    return options.batch * options.steps / sum(seconds[SKIPPED_STEPS:])
-        sys.exit(f"timm's train.py ended early:\n{''.join(lines[-20:])}")
+        options, python = self.options, harness.python_of("pytorch", self.vendor, ["architecture"])
+        command = [python, options.timm_script.resolve(), "--device", options.device, "-b", options.batch]
+        command += ["-j", self.workers, *timm_script.flags_for(model, options.precision, options.compile)]
+        return options.batch * timm_script.steps_a_second(
+            command, self.data, env, SKIPPED_STEPS, options.steps
+        )
 
     def contestants(self, part: str) -> dict[str, Callable[[], float]]:
         if part in PEERS:
@@ -150,7 +129,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         count = options.batch * (SKIPPED_STEPS + options.steps + 4)
         match = Match(options, harness.linked_dataset(options.photos, Path(scratch) / "data", count))
-        for part in options.parts or (PARTS if usual else TIMM_NAMES):
+        for part in options.parts or (PARTS if usual else PYTORCH_PARTS):
             match.play(part)
 
 

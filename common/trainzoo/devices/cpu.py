@@ -23,6 +23,13 @@ ALLOCATOR_ENVIRONMENT = {
     "MALLOC_TOP_PAD_": str(256 << 20),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
 }
+# A waiting OpenMP thread spins for 300,000 turns in GNU's library and 200 ms in Intel's. Beside another busy
+# process, it so takes the core from the thread that it waits for. These still bridge the gap between two operators.
+SHORT_SPINS = {"GOMP_SPINCOUNT": "300", "KMP_BLOCKTIME": "1"}
+
+
+def thread_environment(threads: int) -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(threads), **({} if "OMP_WAIT_POLICY" in os.environ else SHORT_SPINS)}
 
 
 def _cpu_info(key: str) -> str:

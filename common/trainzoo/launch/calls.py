@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from trainzoo import devices, files, frameworks
+from trainzoo.devices.cpu import thread_environment
 from trainzoo.devices.selection import Hardware
 from trainzoo.errors import Refusal, TrainzooError
 from trainzoo.launch.environments import framework_environment
@@ -28,7 +29,7 @@ _CRASH_DUMP = re.compile(
 def framework_variables(framework: str, hardware: Hardware, threads: int, python: str) -> dict[str, str]:
     """What to add to our environment for a process that will import the framework."""
     defaults = {
-        "OMP_NUM_THREADS": str(threads),
+        **thread_environment(threads),
         **frameworks.profile(framework).environment(hardware.vendor, threads),
     }
     path = os.pathsep.join([os.path.dirname(python), os.environ.get("PATH", os.defpath)])

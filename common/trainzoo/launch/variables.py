@@ -6,7 +6,19 @@ import os
 
 # The tuning variables of the frameworks and their collective libraries.
 _TUNING = (
-    *("OMP_", "MKL_", "OPENBLAS_", "MALLOC_", "NCCL_", "GLOO_", "HCCL_", "ECCL_", "NVIDIA_TF32_"),
+    *(
+        "OMP_",
+        "GOMP_",
+        "KMP_",
+        "MKL_",
+        "OPENBLAS_",
+        "MALLOC_",
+        "NCCL_",
+        "GLOO_",
+        "HCCL_",
+        "ECCL_",
+        "NVIDIA_TF32_",
+    ),
     *("PYTORCH_", "TORCH_", "FLAGS_", "GLOG_", "TF_", "KERAS_", "GRPC_", "MS_", "PYTHONWARNINGS"),
 )
 _INSTALLING = ("PIP_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")

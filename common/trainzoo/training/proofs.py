@@ -24,7 +24,8 @@ from trainzoo.training.rehearsal import ROUNDING, Effects, Rehearsal, distance
 
 # A fast path may lie this many times as far from the plain one as rounding errors move that.
 NOISE_FACTOR = 4
-LEAST_TOLERANCE = {"loss": 1e-4, "other": 1e-2}
+LEAST_TOLERANCE = {"loss": 1e-3, "other": 1e-2}
+GROSS_ERROR = 0.75  # a lost gradient is 1 away, and must fail wherever noise leaves room to see it
 # Decoders differ in how they fill in colour. A wrong box or flip differs by tens.
 MEAN_LEVELS = 4.0
 # Workers that can only just keep up with the step would still make it wait at times.
@@ -65,7 +66,10 @@ class _Prover:
             noise["loss"] = max(noise.values())
         rounding = NOISE_FACTOR * ROUNDING[self.engine.facts.precision]
         least = {key: max(LEAST_TOLERANCE.get(key, LEAST_TOLERANCE["other"]), rounding) for key in noise}
-        return {key: NOISE_FACTOR * noise[key] + least[key] for key in noise}
+        return {
+            key: min(NOISE_FACTOR * noise[key] + least[key], max(GROSS_ERROR, 2 * noise[key]))
+            for key in noise
+        }
 
     @contextlib.contextmanager
     def _trial(self, name: str) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class Stopwatch:
@@ -11,8 +11,10 @@ class Stopwatch:
         self.batch, self.skipped, self.total = batch, skipped, skipped + steps
         self.times: list[float] = []
 
-    def step_done(self) -> bool:
+    def step_done(self, wait_for_device: Callable[[], object] = object) -> bool:
         """True after the last, when it has printed the samples a second."""
+        if len(self.times) + 1 in (self.skipped, self.total):
+            wait_for_device()
         self.times.append(time.perf_counter())
         if len(self.times) == self.total:
             print(

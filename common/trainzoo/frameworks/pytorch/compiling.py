@@ -48,7 +48,11 @@ def transformer_blocks(module: nn.Module) -> list[nn.Module]:
 
 def _in_training(compiled: Any, block: nn.Module, *arguments: Any, **options: Any) -> Any:
     """Evaluation is too short to repay a graph of its own."""
-    return (compiled if block.training else type(block).forward)(block, *arguments, **options)
+    if not block.training:
+        return type(block).forward(block, *arguments, **options)
+    # The first block's states may have other strides than the rest's, which would take a second graph.
+    states = [first.contiguous() if torch.is_tensor(first) else first for first in arguments[:1]]
+    return compiled(block, *states, *arguments[1:], **options)
 
 
 def compile_objective(objective: Objective, spec: EngineSpec) -> None:
