@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from support import FRAMEWORKS, ROOT, needs, result, run
 
 from trainzoo import frameworks, settings
+from trainzoo.frameworks.profile import Target
 from trainzoo.launch import requirements
 from trainzoo.launch.interpreters import normalize
 
@@ -90,7 +91,10 @@ def test_the_wheel_installs_one_name_and_asks_for_the_tested_pins(wheel):
     assert wanted(declared) == core
     for framework in settings.FRAMEWORKS:
         assert wanted(declared, framework) == core | wanted(
-            map(Requirement, frameworks.profile(framework).pins("cpu").requirements)
+            map(
+                Requirement,
+                frameworks.profile(framework).pins(Target("cpu", sys.version_info[:2])).requirements,
+            )
         )
 
 

@@ -6,14 +6,14 @@ from typing import Sequence
 
 __version__ = "0.1.0"
 
-OLDEST_PYTHON = (3, 10)
+OLDEST_PYTHON = (3, 8)
 
 
 def run(arguments: Sequence[str]) -> None:
     """Run the `trainzoo` command with these arguments, and exit with its status."""
     if sys.version_info < OLDEST_PYTHON:
         found = sys.executable + " is " + sys.version.split()[0]
-        sys.stderr.write("trainzoo needs Python 3.10 to 3.12, and " + found + ".\n")
+        sys.stderr.write("trainzoo needs Python 3.8 or later, and " + found + ".\n")
         sys.exit(2)
     from trainzoo.cli.main import main
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from pathlib import Path
 from typing import Any, Callable
 
@@ -92,6 +93,11 @@ def device_ids(value: Any) -> tuple[int, ...]:
     if len(set(ids)) < len(ids):
         raise ValueError("a list with no id twice, such as 0,1")
     return ids
+
+
+def release(version: str) -> tuple[int, ...]:
+    """A version's numbers, for comparing. A vendor's suffix after + is left out."""
+    return tuple(int(part) for part in re.findall(r"\d+", version.partition("+")[0]))
 
 
 def like(example: Any) -> Parse:

@@ -153,9 +153,15 @@ def test_a_dry_run_loads_neither_numpy_nor_pillow():
     assert loaded & {"yaml", "numpy", "PIL"} == {"yaml"}
 
 
-def test_an_old_python_is_refused_plainly():
-    candidates = [shutil.which(f"python3.{minor}") for minor in (9, 8, 7, 6)]
+@pytest.mark.parametrize("minor", [6, 7])
+def test_an_old_python_is_refused_plainly(minor):
+    candidates = [
+        shutil.which(f"python3.{minor}"),
+        *Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python"),
+    ]
     working = [p for p in candidates if p and not subprocess.run([p, "-V"], capture_output=True).returncode]
     if not working:
-        pytest.skip("no Python before 3.10 is on PATH")
-    assert "needs Python 3.10 to 3.12" in run([working[0], ROOT / "tools/trainzoo", "list"], status=2).stderr
+        pytest.skip(f"there is no Python 3.{minor}")
+    for entry in (["tools/trainzoo", "list"], ["cv/classification/lenet/pytorch/train_for_c2net.py"]):
+        message = run([working[0], ROOT / entry[0], *entry[1:]], status=2).stderr
+        assert message.startswith("trainzoo needs Python 3.8 or later, and ")

@@ -170,6 +170,28 @@ def test_only_the_windows_that_hold_the_whole_answer_point_at_it(tmp_path):
         opened(squad(tmp_path / "b.json", "a b", "film", 0), "question_answering")
 
 
+def test_squad_1_1_and_2_0_are_not_joined(tmp_path):
+    for name, version in (("dev-v1.1.json", "1.1"), ("dev-v2.0.json", "v2.0")):
+        content = json.loads(squad(tmp_path / name, "a b", "b", 2).read_text())
+        write(tmp_path / name, json.dumps({**content, "version": version}))
+    with pytest.raises(Refusal, match=r"dev-v1.1.json is SQuAD 1.1 and dev-v2.0.json is 2.0.*/\*2.0.json"):
+        opened(tmp_path, "question_answering")
+    assert len(opened(tmp_path / "*2.0.json", "question_answering").val) == 1
+
+
+def test_mrpc_as_glue_s_script_leaves_it(tmp_path):
+    table = "\ufeffQuality\t#1 ID\t#2 ID\t#1 String\t#2 String\n1\t7\t8\tgood\tfilm\n0\t9\t10\tbad\ta\n"
+    for name in ("train.tsv", "dev.tsv", "msr_paraphrase_train.txt", "msr_paraphrase_test.txt"):
+        write(tmp_path / name, table)
+    write(tmp_path / "test.tsv", "index\t#1 ID\t#2 ID\t#1 String\t#2 String\n0\t1\t2\ta\tb\n")
+    write(tmp_path / "dev_ids.tsv", "7\t8\n9\t10\n")
+    split = opened(tmp_path).val
+    assert (texts(split), split.labels.tolist()) == (
+        ["[CLS] good [SEP] film [SEP]", "[CLS] bad [SEP] a [SEP]"],
+        [1, 0],
+    )
+
+
 def test_a_bare_vocabulary_is_a_tokenizer(tmp_path):
     write(tmp_path / "vocab.txt", "\r\n".join(WORDS) + "\r\n")
     assert json.loads(find_tokenizer(str(tmp_path))) == json.loads(TOKENIZER)

@@ -224,7 +224,7 @@ def peta_matlab(root):
     people(root)
     partition = {"train": np.array([[2], [3]]), "val": np.array([[4]]), "test": np.array([[1]])}
     fields = {
-        "data": np.hstack([np.full((4, 5), 7), LABELS]),
+        "data": np.hstack([np.full((4, 4), 1), LABELS]),
         "attribute": cells(["hat", "背包"]),
         "selected": 0,
     }
@@ -241,7 +241,7 @@ def test_every_layout_gives_the_same_attributes(make, tmp_path):
 
 
 def test_peta_as_its_authors_distribute_it(tmp_path):
-    write(tmp_path / "3DPeS/archive/Label.txt", "1 personalMale upperBodyRed\n20 hairLong\n")
+    write(tmp_path / "3DPeS/archive/Label.txt", "1 personalMale upperBodyRed\n20 hairLong footwearSneakers\n")
     write(tmp_path / "CUHK/archive/Label.txt", "0001.png accessoryHat\n")
     for name in (
         "3DPeS/archive/1_a.bmp",
@@ -254,6 +254,7 @@ def test_peta_as_its_authors_distribute_it(tmp_path):
     assert [PETA_ATTRIBUTES[column] for column in split.labels.nonzero()[1]] == [
         *["personalMale"] * 2,
         "hairLong",
+        "footwearSneaker",
         "accessoryHat",
     ]
     assert split.read(3) == PICTURE

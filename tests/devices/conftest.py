@@ -15,6 +15,12 @@ NVIDIA = {
     f"--query-gpu=index,name,memory.total{CSV}": "0, NVIDIA A100-SXM4-80GB, 81920\n1, NVIDIA GB10, [N/A]",
     f"--query-gpu=index,power.draw{CSV}": "0, 61.25\n1, [N/A]",
     f"--query-gpu=index,driver_version{CSV}": "0, 580.65.06\n1, 580.65.06",
+    f"--query-gpu=index,compute_cap{CSV}": "0, 8.0\n1, 12.1",
+}
+VOLTA = {
+    f"--query-gpu=index,name,memory.total{CSV}": "0, Tesla V100-SXM2-32GB, 32768",
+    f"--query-gpu=index,driver_version{CSV}": "0, 535.104.05",
+    f"--query-gpu=index,compute_cap{CSV}": "0, 7.0",
 }
 ILUVATAR = {
     f"--query-gpu=index,name,memory.total{CSV}": "0, Iluvatar BI-V100, 32768",
@@ -29,6 +35,7 @@ def table(name):
 
 MACHINES = {
     "nvidia": {"nvidia-smi": NVIDIA},
+    "nvidia volta": {"nvidia-smi": VOLTA},
     "iluvatar": {"ixsmi": ILUVATAR},
     "iluvatar, new tool": {
         "ixsmi": {key.replace("gpu.power", "power"): text for key, text in ILUVATAR.items()}

@@ -47,6 +47,18 @@ def test_cards_driver_and_a_matching_build_are_shown(doctor):
     [
         ("no driver", [], "nvidia-smi fails: driver not loaded"),
         ("no tools", ["torch_npu-2.6.0"], "npu-smi is not on PATH"),
+        (
+            "nvidia volta",
+            ["torch-2.14.1", "nvidia_cuda_runtime-13.0.96"],
+            "CUDA 13.0, for driver 580 or later",
+        ),
+        (
+            "nvidia volta",
+            ["torch-2.9.1+cu130"],
+            "-m pip install --force-reinstall torch==2.9.1 torchvision==0.24.1",
+        ),
+        ("nvidia", ["torch-2.4.1", "nvidia_cuda_runtime_cu12-12.1.105"], "compute capability 8.0 and 12.1"),
+        ("no tools", ["paddlepaddle-2.4.2"], "needs paddlepaddle 2.6 or later"),
         ("ascend", ["torch-2.6.0", "torch_npu-2.5.1"], "Install torch-npu 2.6.0"),
         ("nvidia", ["torch-2.6.0+cpu"], "Install a CUDA build"),
         ("iluvatar", ["torch-2.6.0"], "not a +corex build"),
@@ -57,6 +69,10 @@ def test_a_problem_is_marked_and_has_its_remedy(doctor, name, distributions, exp
     status, text = doctor(name, *distributions)
     assert status == 1
     assert expected in text and "\n! " in text
+
+
+def test_a_build_that_suits_the_card_is_no_problem(doctor):
+    assert doctor("nvidia volta", "torch-2.9.1", "nvidia_cuda_runtime_cu12-12.8.90")[0] == 0
 
 
 def test_a_wrong_python_or_home_does_not_stop_the_report(doctor, tmp_path, monkeypatch):

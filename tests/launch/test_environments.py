@@ -10,7 +10,7 @@ import pytest
 from support import run
 
 from trainzoo.errors import Refusal, TrainzooError
-from trainzoo.launch import environments, interpreters, requirements
+from trainzoo.launch import calls, environments, interpreters, requirements
 
 
 def write_wheel(name, version, *needs):
@@ -50,6 +50,40 @@ def test_a_vendor_s_python_is_used_unchanged_and_never_shadowed(tmp_path, monkey
     assert sorted(site.rglob("*")) == before
     with pytest.raises(Refusal, match="which has no mindspore"):
         environments.framework_environment("mindspore", "cpu")
+
+
+def test_a_library_that_is_too_old_is_hidden_but_numpy_never(tmp_path, monkeypatch):
+    run([sys.executable, "-m", "venv", "--without-pip", "vendor"])
+    site = next(tmp_path.glob("vendor/lib/*/site-packages"))
+    for name, version in (
+        ("torch", "1.10.0"),
+        ("torchvision", "0.11.0"),
+        ("pillow", "8.4"),
+        ("numpy", "1.17"),
+    ):
+        zipfile.ZipFile(write_wheel(name, version)).extractall(site)
+    write_wheel("pillow", "10.4")
+    write_wheel("numpy", "1.24")
+    monkeypatch.setattr(
+        requirements, "RANK", ("pillow>=9.1", "numpy>=1.19", "absent; python_version >= '3.99'")
+    )
+    monkeypatch.setenv("TRAINZOO_PYTHON", str(tmp_path / "vendor/bin/python"))
+    script = "import pillow, numpy; print(pillow.VERSION, numpy.VERSION)"
+    python = environments.framework_environment("pytorch", "cpu").prepare()
+    assert run([python, "-B", "-c", script]).stdout.split() == ["10.4", "1.17"]
+    assert run(["vendor/bin/python", "-B", "-c", script]).stdout.split() == ["8.4", "1.17"]
+
+
+def test_nvidia_s_libraries_are_found_by_their_bare_names(tmp_path):
+    with zipfile.ZipFile(write_wheel("cublas", "11.0"), "a") as wheel:
+        wheel.writestr("nvidia/cublas/lib/libcublas.so.11", "library")
+    made = environments.Environment(
+        interpreters.active(), "a test", tmp_path / "made", ("cublas",), links_cuda=True
+    )
+    folder = calls.framework_variables("paddlepaddle", calls.cpu_hardware(), 1, made.prepare())[
+        "LD_LIBRARY_PATH"
+    ]
+    assert Path(folder.split(":")[0], "libcublas.so").read_text() == "library"
 
 
 def test_an_interrupted_install_is_redone_once_by_two_runs_at_once(tmp_path, capsys):

@@ -93,7 +93,7 @@ def test_a_dry_run_shows_every_host_and_runs_no_program(tmp_path):
     assert shown["cards"] == 12
     start, first, second = shown["commands"]
     assert start.startswith("mpirun ") and "--host h2" in start
-    assert "--node-rank=0 --nproc-per-node=8" in first and "--node-rank=1 --nproc-per-node=4" in second
+    assert "--node_rank=0 --nproc_per_node=8" in first and "--node_rank=1 --nproc_per_node=4" in second
     assert not (tmp_path / "ran").exists()
 
 

@@ -23,8 +23,11 @@ MailProg=/bin/true
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName=one NodeAddr={one} CPUs=2
-NodeName=two NodeAddr={two} CPUs=2
+SelectType=select/cons_tres
+GresTypes=gpu
+TaskProlog={prolog}
+NodeName=one NodeAddr={one} CPUs=2 Gres=gpu:2
+NodeName=two NodeAddr={two} CPUs=2 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -33,7 +36,12 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 def slurm(lab):
     require("munged", "slurmctld", "slurmd", "sbatch", "srun", "sinfo", "squeue")
     lab.env["SLURM_CONF"] = lab.folder / "slurm.conf"
-    lab.env["SLURM_CONF"].write_text(CONFIG.format(**ADDRESSES))
+    lab.env["SLURM_CONF"].write_text(CONFIG.format(**ADDRESSES, prolog=lab.folder / "prolog"))
+    (lab.folder / "prolog").write_text(
+        f"#!/bin/sh\necho $CUDA_VISIBLE_DEVICES > {lab.folder}/cards-$SLURMD_NODENAME\n"
+    )
+    (lab.folder / "prolog").chmod(0o755)
+    (lab.folder / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")  # for cards
     key = lab.folder / "munge.key"
     key.touch(0o600)
     key.write_bytes(os.urandom(64))
@@ -58,9 +66,9 @@ def slurm(lab):
     return lab
 
 
-def submit(lab, nodes, *words):
+def submit(lab, nodes, asked, *words):
     output = lab.folder / "slurm.out"
-    options = ("--nodelist", nodes, "--chdir", lab.folder, "--output", output, "--cpus-per-task", 2)
+    options = ("--nodelist", nodes, "--chdir", lab.folder, "--output", output, "--cpus-per-task", 2, *asked)
     job = lab.one.run("sbatch", "--parsable", *options, "--wrap", shlex.join(map(str, words))).stdout.strip()
 
     # sbatch --wait sleeps for up to half a minute between its looks.
@@ -73,12 +81,18 @@ def submit(lab, nodes, *words):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "before"),
-    [("one", []), ("one,two", []), ("one,two", ["srun", "--ntasks-per-node=1"])],
-    ids=["one node", "two nodes", "the user's srun"],
+    ("nodes", "asked", "before"),
+    [
+        ("one", [], []),
+        ("one,two", ["--gpus=4"], []),
+        ("one,two", ["--gpus-per-task=1", "--ntasks-per-node=2", "--cpus-per-task=1"], []),
+        ("one,two", ["--gpus-per-node=2"], ["srun", "--ntasks-per-node=1"]),
+    ],
+    ids=["one node", "two nodes", "a card a task", "the user's srun"],
 )
-def test_a_job_trains(slurm, local_losses, nodes, before):
-    submit(slurm, nodes, *before, *slurm.train(*SHORT_RUN, "--cards", 2))
+def test_a_job_trains(slurm, local_losses, nodes, asked, before):
+    submit(slurm, nodes, asked, *before, *slurm.train(*SHORT_RUN, "--cards", 2))
     assert losses(slurm.results) == local_losses("pytorch")
     assert [host["name"] for host in result(slurm.results)["hosts"]] == nodes.split(",")
     assert (slurm.results / "hosts/two/train_0.log").exists() == ("two" in nodes)
+    assert not asked or (slurm.folder / "cards-two").read_text() == "0,1\n"

@@ -18,7 +18,7 @@ def sample(task, length):
 
 
 @pytest.mark.parametrize(("classes", "average"), [(2, "binary"), (4, "macro")])
-def test_accuracy_and_f1_agree_with_scikit_learn(classes, average):
+def test_accuracy_f1_and_matthews_correlation_agree_with_scikit_learn(classes, average):
     dataset = sample("text_classification", 16)
     dataset.classes = list("abcd"[:classes])
     task, setup = setup_for("bert_glue", dataset, max_length=16)
@@ -27,6 +27,8 @@ def test_accuracy_and_f1_agree_with_scikit_learn(classes, average):
     found = score(task, setup, lambda batch, rows: outputs[rows])
     assert found["accuracy"] == pytest.approx(100 * metrics.accuracy_score(true, outputs.argmax(1)))
     assert found["f1"] == pytest.approx(100 * metrics.f1_score(true, outputs.argmax(1), average=average))
+    assert found["mcc"] == pytest.approx(100 * metrics.matthews_corrcoef(true, outputs.argmax(1)))
+    assert score(task, setup, lambda batch, rows: np.zeros_like(outputs)[rows])["mcc"] == 0
 
 
 def test_masking_has_bert_s_shares_and_changes_with_the_epoch():

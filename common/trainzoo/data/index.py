@@ -18,7 +18,7 @@ from trainzoo.data.language.splits import Marks, TextSplit, TokenStore, WindowSp
 from trainzoo.data.stores import BlobStore, FileStore, PixelStore, RangeStore, StoredSplit, TFRecordStore
 from trainzoo.errors import Refusal
 
-FORMAT = 1
+FORMAT = 2  # an index is a cache: raise this when a reader is corrected, and it is built again
 _DESCRIPTION = "dataset.json"
 _STORES = (BlobStore, FileStore, PixelStore, RangeStore, TFRecordStore, TokenStore)
 _SPLITS = (StoredSplit, BoxSplit, MaskSplit, TextSplit, WindowSplit)

@@ -56,8 +56,11 @@ class Ascend(Vendor):
     framework_devices: ClassVar = {
         "pytorch": "npu",
         "paddlepaddle": "npu",
-        "tensorflow": "NPU",
         "mindspore": "Ascend",
+    }
+    unsupported: ClassVar = {
+        "tensorflow": "TensorFlow cannot train on Ascend here: Huawei's npu_device is for TensorFlow 2.6.5 alone, "
+        "and trainzoo needs 2.16 or later"
     }
     fast_paths = ("compile", "cuda_graph")
     torch_adapter = NpuTorchAdapter

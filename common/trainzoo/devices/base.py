@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from trainzoo.errors import Refusal
+from trainzoo.values import release
 
 TOOL_TIMEOUT_SECONDS = 20
 DEVICE_NODES = Path("/dev")
@@ -25,6 +26,23 @@ class Card:
     id: int
     name: str
     memory: int | None = None  # bytes
+
+
+@dataclass(frozen=True)
+class Gpus:
+    """What a CUDA build must suit, as far as it is known."""
+
+    driver: int | None = None  # its major version
+    capabilities: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        capabilities = " and ".join(map(str, sorted(set(self.capabilities)))) or "unknown"
+        return f"driver {self.driver or 'unknown'} and compute capability {capabilities}"
+
+    def suit(self, driver: int, oldest: float, newest: float) -> bool:
+        return (self.driver or driver) >= driver and all(
+            oldest <= found <= newest for found in self.capabilities
+        )
 
 
 def import_plugin(name: str, advice: str) -> Any:
@@ -66,7 +84,9 @@ class TorchAdapter:
     def __init__(self, torch: Any, index: int) -> None:
         self.torch = torch
         self.index = index
-        self.release = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
+        self.release = release(torch.__version__)[:2]
+        if self.release < (2, 1):  # earlier ones are missing or faulty
+            self.has_foreach = self.has_fused_optimizers = False
         self.distributed = torch.distributed
         self.device = self.open_device(index)
 
@@ -79,7 +99,8 @@ class TorchAdapter:
         if index >= count:
             raise Refusal(
                 f"PyTorch {self.torch.__version__} sees {count} working {self.device_type} devices, and this "
-                f"run needs {index + 1}. Check that the build suits the driver, or pass --device cpu."
+                f"run needs {index + 1}. `trainzoo doctor` says whether the build suits the driver; "
+                "--device cpu runs without a card."
             )
         self.runtime.set_device(index)
         return self.torch.device(self.device_type, index)
@@ -119,7 +140,7 @@ class TorchAdapter:
         return self.torch.autocast(self.device_type, dtype=dtype, cache_enabled=False)
 
     def grad_scaler(self, **options: Any) -> Any:
-        if hasattr(self.torch.amp, "GradScaler"):
+        if self.release >= (2, 3):
             return self.torch.amp.GradScaler(self.device_type, **options)
         return self.runtime.amp.GradScaler(**options)
 
@@ -179,6 +200,7 @@ class Vendor(abc.ABC):
     advice: str = ""  # what to install or set when the cards do not work
     # Each framework's own word for the device. A framework that is missing has no build for it.
     framework_devices: ClassVar[Mapping[str, str]]
+    unsupported: ClassVar[Mapping[str, str]] = {}  # why, where there is more to say
     fast_paths: tuple[str, ...] = ("compile",)  # that its cards can have, where the framework does
     torch_adapter: Callable[[Any, int], TorchAdapter]  # given torch and the rank's index
 
@@ -219,6 +241,14 @@ class Vendor(abc.ABC):
     def container_arguments(self, device_ids: list[int], engine: str) -> list[str]:
         """The flags of `docker run` or `podman run` that give a container these cards."""
         return []
+
+    def gpus(self) -> Gpus:
+        return Gpus()
+
+    def require_framework(self, framework: str) -> None:
+        if framework not in self.framework_devices:
+            reason = self.unsupported.get(framework, f"{framework} has no build for {self.title} cards")
+            raise Refusal(f"{reason}. Use another framework, or --device cpu.")
 
     def driver_version(self) -> str | None:
         return None

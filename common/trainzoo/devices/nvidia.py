@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from trainzoo.devices.base import Card, TorchAdapter, Vendor, each_of, first_match
+from trainzoo.devices.base import Card, Gpus, TorchAdapter, Vendor, each_of, first_match
 from trainzoo.errors import Refusal
 from trainzoo.settings import FAST_PATHS
+from trainzoo.values import release
 
 FIRST_CAPABILITY_WITH_TRITON = 7
 FIRST_CAPABILITY_WITH_BF16 = 8  # and with TF32
 TF32_VARIABLE = "NVIDIA_TF32_OVERRIDE"
+# From each CUDA release on: the oldest driver that runs it, and the capabilities that torch's builds cover.
+CUDA_LIMITS = {
+    (13, 0): (580, 7.5, 12.9),
+    (12, 8): (525, 7.0, 12.9),
+    (12, 0): (525, 5.0, 9.9),
+    (11, 8): (450, 3.7, 9.9),
+    (11, 1): (450, 3.7, 8.9),
+    (10, 0): (410, 3.7, 7.5),
+}
 BUS_ORDER = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 
 
@@ -24,7 +35,15 @@ class CudaTorchAdapter(TorchAdapter):
 
     def open_device(self, index: int) -> Any:
         self.torch.backends.cudnn.benchmark = True
-        return super().open_device(index)
+        device = super().open_device(index)
+        try:  # a build without kernels for the card opens it, and only warns
+            self.torch.ones(1, device=device).add_(1).cpu()
+        except RuntimeError as error:
+            raise Refusal(
+                f"PyTorch {self.torch.__version__} cannot compute on {self.device_name()}: "
+                f"{str(error).splitlines()[0]}. `trainzoo doctor` names a build that can."
+            ) from error
+        return device
 
     def choose_precision(self, asked: str) -> str:
         # By default fp32 convolutions round to TF32, which no other chip's fp32 would compare with.
@@ -83,6 +102,7 @@ class Nvidia(CudaVendor):
     title = "NVIDIA"
     device_names = ("cuda", "gpu", "nvidia")
     tool = "nvidia-smi"
+    node_prefix = "nvidia"
     advice = "Install or reload the NVIDIA driver; a container needs the NVIDIA Container Toolkit."
     fast_paths = FAST_PATHS
     torch_adapter = CudaTorchAdapter
@@ -103,10 +123,29 @@ class Nvidia(CudaVendor):
         allowed = precision != "fp32" and TF32_VARIABLE not in os.environ
         return {name: value for name, value in environment.items() if not (allowed and name == TF32_VARIABLE)}
 
+    def gpus(self) -> Gpus:
+        """Tools before driver 510 do not know `compute_cap`."""
+        found = (cells[0] for cells in self.query("compute_cap").values())
+        capabilities = tuple(float(text) for text in found if re.fullmatch(r"\d+\.\d", text))
+        return Gpus(next(iter(release(self.driver_version() or "")), None), capabilities)
+
     def torch_fault(self, installed: Mapping[str, str]) -> str | None:
-        if "+cpu" in installed["torch"] or "+corex" in installed["torch"]:
-            return f"torch {installed['torch']} is not built for NVIDIA cards. Install a CUDA build."
-        return None
+        version = installed["torch"]
+        if "+cpu" in version or "+corex" in version:
+            return f"torch {version} is not built for NVIDIA cards. Install a CUDA build."
+        # A build names its CUDA release in its own version, or asks for that release's runtime.
+        tag = re.search(r"\+cu(\d+)(\d)$", version)
+        runtimes = [
+            release(text) for name, text in installed.items() if name.startswith("nvidia-cuda-runtime")
+        ]
+        cuda = (int(tag[1]), int(tag[2])) if tag else max(runtimes, default=())[:2]
+        limits = next((limits for first, limits in CUDA_LIMITS.items() if cuda >= first), None)
+        if limits is None or self.gpus().suit(*limits):
+            return None
+        return (
+            f"torch {version} is built with CUDA {cuda[0]}.{cuda[1]}, for driver {limits[0]} or later and compute "
+            f"capability {limits[1]} to {limits[2]}. This machine has {self.gpus()}."
+        )
 
     def container_arguments(self, device_ids: list[int], engine: str) -> list[str]:
         if engine == "podman":

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import abc
+import platform
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from trainzoo.devices.base import Gpus
+from trainzoo.errors import Refusal
 
 LOOPBACK = "127.0.0.1"
 # The --model flag, ONNX export, COCO's metrics and masks, the text networks, and `predict` on text.
@@ -58,15 +62,39 @@ class RankIdentity:
 
 
 @dataclass(frozen=True)
+class Target:
+    """What an install must fit."""
+
+    vendor: str
+    python: tuple[int, int]
+    gpus: Gpus = field(default_factory=Gpus)
+    processor: str = platform.machine()
+
+
+@dataclass(frozen=True)
 class Pins:
     requirements: tuple[str, ...]  # the framework itself first
     gigabytes: float
+    links_cuda: bool = False  # the build looks for CUDA's libraries on the library path, by their bare names
+
+
+class WrongPython(Refusal):
+    """Another Python would do."""
+
+
+def require_python(target: Target, what: str, oldest: int, newest: int = 13) -> None:
+    if not oldest <= target.python[1] <= newest:
+        raise WrongPython(
+            f"{what} needs Python 3.{oldest} to 3.{newest}, and this is 3.{target.python[1]}. Install one, as with "
+            f"`conda create -n trainzoo python=3.{newest}`, and put it on PATH."
+        )
 
 
 class Profile(abc.ABC):
     name: str
     # Any of these installed means that a Python has the framework.
     distributions: tuple[str, ...]
+    oldest: str  # the first release that the engine runs on
     # Settings that are refused by name when they are switched on.
     lacks: frozenset[str] = frozenset()
     cpu_precisions: frozenset[str] = frozenset({"fp32"})
@@ -76,15 +104,15 @@ class Profile(abc.ABC):
     compiles_any_length = False  # or else each length of text is compiled anew
 
     @abc.abstractmethod
-    def pins(self, vendor: str) -> Pins:
-        """What to install for a machine with this vendor's cards. Refuses if only the vendor has a build."""
+    def pins(self, target: Target) -> Pins:
+        """What to install. Refuses if no build on pip's index fits."""
 
     def companions(self, installed: Mapping[str, str]) -> list[str]:
         """Requirements to put beside a user's own build, given its distributions and their versions."""
         return []
 
-    def library_requirements(self, purpose: str) -> list[str]:
-        """What only one of PURPOSES needs, and is installed on first use."""
+    def library_requirements(self, purpose: str, version: str) -> list[str]:
+        """What only one of PURPOSES needs beside this version of the framework. It is installed on first use."""
         return {"coco": ["pycocotools>=2.0.7"], "tokenizer": ["tokenizers>=0.19,<1"]}.get(purpose, [])
 
     def environment(self, vendor: str, threads: int) -> dict[str, str]:

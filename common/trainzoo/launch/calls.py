@@ -16,7 +16,7 @@ from trainzoo import devices, files, frameworks
 from trainzoo.devices.cpu import thread_environment
 from trainzoo.devices.selection import Hardware
 from trainzoo.errors import Refusal, TrainzooError
-from trainzoo.launch.environments import framework_environment
+from trainzoo.launch.environments import CUDA_LINKS, framework_environment
 from trainzoo.launch.interpreters import ENTRY
 from trainzoo.processes import describe_exit, die_with_parent
 
@@ -34,6 +34,10 @@ def framework_variables(framework: str, hardware: Hardware, threads: int, python
     }
     path = os.pathsep.join([os.path.dirname(python), os.environ.get("PATH", os.defpath)])
     unset = {name: value for name, value in defaults.items() if name not in os.environ}
+    if (links := Path(python).parent.parent / CUDA_LINKS).is_dir():
+        unset["LD_LIBRARY_PATH"] = os.pathsep.join(
+            filter(None, [str(links), os.environ.get("LD_LIBRARY_PATH")])
+        )
     return {**unset, **hardware.environment, "PATH": path}
 
 

@@ -12,19 +12,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trainzoo import files, frameworks
+from trainzoo import devices, files, frameworks
 from trainzoo.errors import Refusal, TrainzooError
+from trainzoo.frameworks.profile import Pins, Profile, Target, WrongPython
 from trainzoo.launch import interpreters, requirements
 from trainzoo.launch.interpreters import ACTIVE_VARIABLE, ENTRY, SUPPORTED, Interpreter
 from trainzoo.processes import die_with_parent
+from trainzoo.values import release
 
 WHEELHOUSE_VARIABLE = "TRAINZOO_WHEELHOUSE"
 RECORD_FILE = "trainzoo.json"
 PIP_LINES_SHOWN = 15
+CUDA_LINKS = "cuda-libraries"
+TRANSFORMERS_OWN = (
+    "tokenizers",
+    "huggingface-hub",
+    "safetensors",
+)  # each release takes its own range of these
 
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def _link_cuda_libraries(folder: Path) -> None:
+    """NVIDIA's wheels have a folder each, and only libcublas.so.11 where a toolkit also has libcublas.so."""
+    shutil.rmtree(folder / CUDA_LINKS, ignore_errors=True)
+    (folder / CUDA_LINKS).mkdir()
+    libraries = sorted(folder.glob("lib/python*/site-packages/nvidia/*/lib/lib*.so.*"))
+    names = {name: path for path in libraries for name in (path.name, f"{path.name.partition('.so')[0]}.so")}
+    for name, path in names.items():
+        (folder / CUDA_LINKS / name).symlink_to(path)
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,7 @@ class Environment:
     gigabytes: float = 0.0
     # Set for an overlay: it sees the base's packages, held at these versions, and adds only what is missing.
     frozen: dict[str, str] = field(default_factory=dict)
+    links_cuda: bool = False
 
     @property
     def python(self) -> str:
@@ -95,6 +114,8 @@ class Environment:
                 "pip's settings, such as a mirror, are honoured. With no network, run `trainzoo setup --download "
                 "DIR` on a machine that has one, copy DIR here, and run `trainzoo setup --wheelhouse DIR`."
             )
+        if self.links_cuda:
+            _link_cuda_libraries(folder)
         files.write_json(folder / RECORD_FILE, wanted)
         _say(f"Set up {self.title}.")
 
@@ -149,30 +170,64 @@ def core_environment() -> Environment:
     return Environment(base, "trainzoo's core", folder, requirements.CORE, requirements.CORE_GIGABYTES)
 
 
-def pinned_environment(framework: str, vendor: str, extras: Sequence[str] = ()) -> Environment:
-    base, pins = interpreters.base_for_environments(), frameworks.profile(framework).pins(vendor)
-    wanted = (*pins.requirements, *requirements.RANK, *extras)
-    title = pins.requirements[0].replace("==", " ")
-    return Environment(base, title, _folder(framework, base, pins.requirements), wanted, pins.gigabytes)
+def fitting_pins(framework: str, vendor: str) -> tuple[Interpreter, Pins]:
+    """The first Python that has a build for this machine, and that build."""
+    profile, gpus, refusals = frameworks.profile(framework), devices.vendor(vendor).gpus(), []
+    interpreters.base_for_environments()  # refuses if there is none at all
+    for base in interpreters.candidates():
+        try:
+            return base, profile.pins(Target(vendor, base.version, gpus))
+        except WrongPython as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _libraries(profile: Profile, purposes: Sequence[str], version: str) -> list[str]:
+    return [need for purpose in purposes for need in profile.library_requirements(purpose, version)]
+
+
+def pinned_environment(framework: str, vendor: str, purposes: Sequence[str] = ()) -> Environment:
+    base, pins = fitting_pins(framework, vendor)
+    name, _, version = pins.requirements[0].partition("==")
+    wanted = (
+        *pins.requirements,
+        *requirements.RANK,
+        *_libraries(frameworks.profile(framework), purposes, version),
+    )
+    folder = _folder(framework, base, pins.requirements)
+    return Environment(base, f"{name} {version}", folder, wanted, pins.gigabytes, links_cuda=pins.links_cuda)
+
+
+def _beside(own: Interpreter, framework: str, missing: list[str]) -> Environment:
+    """An overlay. It may hide a library that is too old or too new, but never the framework or its NumPy."""
+    replaced = {"pip", "setuptools", *map(interpreters.name_of, missing)}
+    replaced.update(TRANSFORMERS_OWN if "transformers" in replaced else ())
+    frozen = {name: version for name, version in own.installed.items() if name not in replaced}
+    folder = _folder(f"beside-{framework}", own, (own.executable, sorted(frozen.items())))
+    title = f"{', '.join(need.partition(';')[0] for need in missing)} beside {own.executable} (which stays as it is)"
+    return Environment(own, title, folder, tuple(missing), frozen=frozen)
 
 
 def framework_environment(framework: str, vendor: str, purposes: Sequence[str] = ()) -> Environment:
-    """The user's Python if it has the framework, never changed; else one made from the tested pins."""
+    """The user's Python if it has the framework, never changed; else one made from the pins that fit."""
     profile, own = frameworks.profile(framework), interpreters.named_or_active()
-    extras = [need for purpose in purposes for need in profile.library_requirements(purpose)]
-    if not any(interpreters.normalize(name) in own.installed for name in profile.distributions):
+    names = [name for name in map(interpreters.normalize, profile.distributions) if name in own.installed]
+    if not names:
         if os.environ.get("TRAINZOO_PYTHON"):
             raise Refusal(f"TRAINZOO_PYTHON is {own.executable}, which has no {profile.distributions[0]}.")
-        return pinned_environment(framework, vendor, extras)
+        return pinned_environment(framework, vendor, purposes)
+    version = own.installed[names[0]]
     if own.version < SUPPORTED[-1]:
-        raise Refusal(f"trainzoo needs Python 3.10 to 3.12, and {own.executable} is older.")
-    wanted = [*requirements.RANK, *profile.companions(own.installed), *extras]
-    if not (missing := own.missing(wanted, check_versions=False)):
-        return Environment(own)
-    frozen = {name: version for name, version in own.installed.items() if name not in ("pip", "setuptools")}
-    folder = _folder(f"beside-{framework}", own, (own.executable, sorted(frozen.items())))
-    title = f"{', '.join(missing)} beside {own.executable} (which stays as it is)"
-    return Environment(own, title, folder, tuple(missing), frozen=frozen)
+        raise Refusal(f"trainzoo needs Python 3.8 or later, and {own.executable} is older.")
+    if (0, 1) < release(version) < release(profile.oldest):  # a build from source may call itself 0.0.0
+        raise Refusal(
+            f"trainzoo needs {names[0]} {profile.oldest} or later, and {own.executable} has {version}. It is left "
+            "as it is: name a newer one in TRAINZOO_PYTHON, or choose another framework with -f."
+        )
+    wanted = [*requirements.RANK, *profile.companions(own.installed), *_libraries(profile, purposes, version)]
+    kept = {"numpy"} & own.installed.keys()
+    missing = [need for need in own.missing(wanted) if interpreters.name_of(need) not in kept]
+    return _beside(own, framework, missing) if missing else Environment(own)
 
 
 def enter_core(arguments: Sequence[str], program: str = ENTRY) -> None:

@@ -9,14 +9,15 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from trainzoo.errors import Refusal
+from trainzoo.values import release
 
 ACTIVE_VARIABLE = "TRAINZOO_ACTIVE_PYTHON"
-SUPPORTED = ((3, 12), (3, 11), (3, 10))
+SUPPORTED = tuple((3, minor) for minor in range(13, 7, -1))
 ENTRY = str(Path(__file__).resolve().parents[1] / "__main__.py")
 
 _PROBE = "import json, sys; print(json.dumps([sys.version_info[:2], sys.path[1:]]))"
@@ -27,8 +28,8 @@ def normalize(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version.partition("+")[0])]
+def name_of(requirement: str) -> str:
+    return normalize(re.split(r"[<>=!~;\[]", requirement)[0])
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,16 @@ class Interpreter:
     path: list[str]
     installed: dict[str, str]  # distribution to version
 
-    def missing(self, requirements: Iterable[str], check_versions: bool = True) -> list[str]:
-        """The requirements that are absent, or outside their `>=` and `<` bounds."""
+    def missing(self, requirements: Iterable[str]) -> list[str]:
+        """The requirements for this Python that are absent, or outside their `>=` and `<` bounds."""
         found = []
         for requirement in requirements:
-            version = self.installed.get(normalize(re.split(r"[<>=!~\[]", requirement)[0]))
-            bounds = re.findall(r"(>=|<)([\d.]+)", requirement) if check_versions else []
-            if version is None or any(
-                (_numbers(version) < _numbers(bound)) != (sign == "<") for sign, bound in bounds
-            ):
+            wanted, _, marker = requirement.partition("; python_version >= ")
+            version, bounds = self.installed.get(name_of(wanted)), re.findall(r"(>=|<)([\d.]+)", wanted)
+            fits = version and all(
+                (release(version) < release(bound)) == (sign == "<") for sign, bound in bounds
+            )
+            if not fits and self.version >= release(marker):
                 found.append(requirement)
         return found
 
@@ -90,16 +92,22 @@ def named_or_active() -> Interpreter:
     return probe(named) if named else active()
 
 
-def base_for_environments() -> Interpreter:
-    """A Python that the pins have wheels for."""
+def candidates() -> Iterator[Interpreter]:
+    """Pythons to make an environment with: the active one, then those on PATH from the newest."""
     if active().version in SUPPORTED:
-        return active()
-    for major, minor in SUPPORTED:
+        yield active()
+    for major, minor in (version for version in SUPPORTED if version != active().version):
         try:
-            return probe(f"python{major}.{minor}")
+            found = probe(f"python{major}.{minor}")
         except Refusal:
             continue
-    major, minor = active().version
-    raise Refusal(
-        f"The pinned frameworks need Python 3.10 to 3.12. This is {major}.{minor}, and PATH has no other."
-    )
+        yield found
+
+
+def base_for_environments() -> Interpreter:
+    if (base := next(candidates(), None)) is None:
+        major, minor = active().version
+        raise Refusal(
+            f"trainzoo's environments need Python 3.8 to 3.13. This is {major}.{minor}, and PATH has no other."
+        )
+    return base

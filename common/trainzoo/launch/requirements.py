@@ -4,14 +4,14 @@ import platform
 
 # In every environment that runs ranks. The bounds are low, to fit beside a vendor's older build.
 RANK = (
-    "numpy>=1.21",
-    "pillow>=10",
+    "numpy>=1.19",
+    "pillow>=9.1",
     "safetensors>=0.4",
     "simplejpeg>=1.7",
     "google-crc32c>=1.5",
     "tqdm>=4.60",
     # Elsewhere pip might have to compile it, and Pillow stands in.
-    *(["cykooz.resizer>=4,<5"] if platform.machine() == "x86_64" else []),
+    *(["cykooz.resizer>=4,<5; python_version >= '3.10'"] if platform.machine() == "x86_64" else []),
 )
 
 # Also in the one that reads cards and data, and supervises the ranks.

@@ -245,11 +245,7 @@ def resolve(
     installed = interpreters.named_or_active().installed
     count = local_cards or asked.get("cards", 1)
     hardware = select_hardware(asked.get("device"), count, asked.get("device_ids"), installed)
-    vendor = devices.vendor(hardware.vendor)
-    if framework not in vendor.framework_devices:
-        raise Refusal(
-            f"{framework} has no build for {vendor.title} cards. Use another framework, or --device cpu."
-        )
+    devices.vendor(hardware.vendor).require_framework(framework)
 
     on_sample = asked.get("data_path") is None
     tuning = {**FINETUNE_RECIPE, **owner.finetune} if asked.get("finetune") else {}

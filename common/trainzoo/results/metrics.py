@@ -11,6 +11,7 @@ TITLES = {
     "ap75": "AP75",
     "miou": "mIoU",
     "f1": "F1",
+    "mcc": "MCC",
 }
 # All others are percentages, of which more is better.
 LOWER_IS_BETTER = ("loss", "perplexity")

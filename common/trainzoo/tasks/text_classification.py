@@ -43,7 +43,8 @@ def random_batch(spec: EngineSpec, rows: int, rng: np.random.RandomState) -> Arr
 
 
 class Metrics(BaseMetrics):
-    """F1 is the second class's if there are two, as in GLUE; else the mean over the classes that occur."""
+    """F1 is the second class's if there are two, as in GLUE; else the mean over the classes that occur.
+    Matthews' correlation is CoLA's metric."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -61,7 +62,11 @@ class Metrics(BaseMetrics):
         right, said, true = np.sum(parts, axis=0).reshape(3, -1)
         f1 = 2 * right / np.maximum(said + true, 1)
         overall = f1[1] if len(f1) == 2 else f1.sum() / max(np.count_nonzero(said + true), 1)
-        return {"accuracy": 100 * float(right.sum() / max(true.sum(), 1)), "f1": 100 * float(overall)}
+        count = true.sum()
+        spread = np.sqrt((count**2 - said @ said) * (count**2 - true @ true))
+        matthews = (right.sum() * count - said @ true) / spread if spread else 0.0
+        scores = {"accuracy": right.sum() / max(count, 1), "f1": overall, "mcc": matthews}
+        return {name: 100 * float(score) for name, score in scores.items()}
 
 
 class Predictor(TextPredictor):

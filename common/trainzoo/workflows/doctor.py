@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from trainzoo.devices.base import Vendor
 from trainzoo.devices.cpu import processor_name, usable_cores
 from trainzoo.devices.selection import select_hardware
 from trainzoo.errors import Refusal
+from trainzoo.frameworks.profile import Target
 from trainzoo.launch import environments, interpreters
 from trainzoo.settings import FRAMEWORKS
 
@@ -89,9 +91,21 @@ def _devices() -> Iterator[Finding]:
     yield Finding("Runs use", f"--device {vendor.device_names[0]}{limits}")
 
 
+def _remedy(name: str, vendor: Vendor) -> str:
+    """The command that puts a fitting build into the user's Python, where pip's index has one."""
+    own = interpreters.named_or_active()
+    try:
+        pins = frameworks.profile(name).pins(Target(vendor.name, own.version, vendor.gpus()))
+    except Refusal as refusal:
+        return str(refusal) if vendor.name == "nvidia" else ""
+    command = [own.executable, "-m", "pip", "install", "--force-reinstall", *pins.requirements]
+    return f"This mends it: {shlex.join(command)}"
+
+
 def _framework(name: str, vendor: Vendor) -> Finding:
     if name not in vendor.framework_devices:
-        return Finding(name, f"has no build for {vendor.title} cards", "It runs with --device cpu.")
+        reason = f"{vendor.unsupported[name]}. " if name in vendor.unsupported else ""
+        return Finding(name, f"has no build for {vendor.title} cards", f"{reason}It runs with --device cpu.")
     own = interpreters.named_or_active()
     builds = [
         f"{distribution} {own.installed[distribution]}"
@@ -115,7 +129,7 @@ def _framework(name: str, vendor: Vendor) -> Finding:
         return Finding(name, state, install)
     state = f"{', '.join(builds)} in {own.executable}"
     if name == "pytorch" and (fault := vendor.torch_fault(own.installed)):
-        return _problem(name, state, fault)
+        return _problem(name, state, f"{fault} {_remedy(name, vendor)}".rstrip())
     if environment.is_ready:
         return Finding(name, state)
     return Finding(name, f"{state}; {', '.join(environment.requirements)} must be put beside it", install)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import subprocess
@@ -10,11 +11,12 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from trainzoo import devices, frameworks
+from trainzoo import devices
 from trainzoo.devices.selection import find_vendor
 from trainzoo.errors import Refusal, TrainzooError
-from trainzoo.frameworks.profile import PURPOSES
+from trainzoo.frameworks.profile import PURPOSES, WrongPython
 from trainzoo.launch import environments, interpreters, requirements
+from trainzoo.launch.interpreters import Interpreter
 
 
 def _vendor(device: str | None, installed: Mapping[str, str]) -> str:
@@ -39,18 +41,22 @@ def _check_wheelhouse(folder: Path) -> None:
         )
 
 
-def _framework_wheels(name: str, vendor: str) -> list[tuple[str, ...]]:
-    """With what --model and export add on first use."""
-    profile = frameworks.profile(name)
+def _framework_wheels(name: str, vendor: str) -> list[tuple[Interpreter, tuple[str, ...]]]:
+    """With what --model and export add on first use, and the Python that they are for."""
     try:
-        pins = profile.pins(vendor).requirements
+        environment = environments.pinned_environment(name, vendor)
+    except WrongPython:
+        raise
     except Refusal:
         print(
             f"{name} for {vendor} cards is not on pip's index: fetching what goes beside it.", file=sys.stderr
         )
         return []
-    later = [need for purpose in PURPOSES for need in profile.library_requirements(purpose)]
-    return [(*pins, *requirements.RANK, *later)]
+    wanted = list(environment.requirements)
+    for purpose in PURPOSES:
+        with contextlib.suppress(Refusal):  # an old build serves fewer
+            wanted += environments.pinned_environment(name, vendor, [purpose]).requirements
+    return [(environment.base, tuple(dict.fromkeys(wanted)))]
 
 
 def install(names: Sequence[str], device: str | None, wheelhouse: Path | None) -> dict[str, str]:
@@ -67,11 +73,13 @@ def install(names: Sequence[str], device: str | None, wheelhouse: Path | None) -
 def download(names: Sequence[str], device: str | None, folder: Path) -> None:
     """Wheels for this system and Python. Each environment is resolved alone, as their NumPy differs."""
     vendor = _vendor(device, {})
-    wanted = [requirements.CORE, *(group for name in names for group in _framework_wheels(name, vendor))]
+    wanted = [(interpreters.base_for_environments(), requirements.CORE)]
+    wanted += [group for name in names for group in _framework_wheels(name, vendor)]
     with tempfile.TemporaryDirectory(prefix="trainzoo-") as scratch:
-        base = interpreters.base_for_environments()
-        python = environments.Environment(base, "pip", Path(scratch) / "pip", ("pip",)).prepare()
-        for group in wanted:
+        for base, group in wanted:
+            python = environments.Environment(
+                base, "pip", Path(scratch) / str(base.version[1]), ("pip",)
+            ).prepare()
             command = [python, "-m", "pip", "wheel", "--prefer-binary", "--quiet", "--wheel-dir", str(folder)]
             print(f"Fetching {', '.join(group)}", file=sys.stderr, flush=True)
             if subprocess.run([*command, *group]).returncode:

@@ -1,13 +1,16 @@
 """Runs in MindSpore's Python, and prints what test_mindspore_quirks.py asserts on."""
 
 import json
+from unittest import mock
 
 import mindspore as ms
 import numpy as np
 from mindspore import nn
 
-from trainzoo.engine import OptimizerSpec, Placement
+from trainzoo.engine import Counters, EngineSpec, ModelConfig, OptimizerSpec, Placement, StepControl
 from trainzoo.frameworks.mindspore import dropout, optimizers, runtime, weights
+from trainzoo.frameworks.mindspore.engine import create
+from trainzoo.tasks.classification import random_batch
 
 
 class Odd(nn.Cell):
@@ -55,6 +58,29 @@ def after_a_compiled_update(count):
     return [float(parameter.asnumpy()[0]) for parameter in parameters.values()]
 
 
+def after_a_saturated_step(compiled):
+    """As a first-generation Ascend 910 overflows: the gradients stay finite, and only its register tells."""
+    config = ModelConfig(3, 1, 12, {"dropout": 0.0})
+    module = "trainzoo.zoo.cv.classification.lenet.mindspore.model"
+    spec = EngineSpec(module, "classification", config, [0.5], [0.5], precision="amp")
+    register = weights.state("register", np.float32(0))
+
+    def all_finite(gradients):
+        return register == 0
+
+    named = mock.patch.multiple(runtime, open_device=lambda _: "Ascend", device_name=lambda *_: "Ascend910B")
+    with named, mock.patch.object(ms.amp, "all_finite", all_finite):
+        engine, found = create(spec), []
+        if compiled:
+            engine.enable("compile")
+        engine.write_counters(Counters(loss_scale=64.0))
+        for flag in (1, 0):
+            weights.assign(register, flag)
+            float(engine.step([random_batch(spec, 2, np.random.RandomState(0))] * 2, StepControl(0.1)))
+            found.append([engine.read_counters().updates, engine.read_counters().loss_scale])
+    return [engine.facts.precision, *found]
+
+
 if __name__ == "__main__":
     runtime.open_device(Placement())
     first, second, again, other = dropped(nn.Dropout(p=0.2), [7, None, 7, 8])
@@ -66,6 +92,11 @@ if __name__ == "__main__":
         "agreement": [float(np.mean(first == mask)) for mask in (again, second, other)],
         "channel_means": np.unique(channels.mean(axis=(2, 3))).tolist(),
         "many_weights": after_a_compiled_update(200),
+        "amp": [
+            runtime.choose_precision("amp", "Ascend", f"Ascend910{n}")
+            for n in ("B", "ProB", "A", "B3", "_9391")
+        ],
+        "saturated": [after_a_saturated_step(compiled) for compiled in (False, True)],
         "compile_error": compile_error(),
     }
     print(json.dumps(observed))

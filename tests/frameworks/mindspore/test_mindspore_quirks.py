@@ -69,3 +69,13 @@ def test_the_users_own_msrun_must_number_its_ranks():
     assert PROFILE.identify(WORKER | {"MS_NODE_ID": "2"}).rank == 2
     with pytest.raises(Refusal, match="--node_rank"):
         PROFILE.identify(WORKER)
+
+
+@needs("mindspore")
+def test_only_the_910_s_second_generation_gets_bf16(observed):
+    assert observed["amp"] == ["fp16", "fp16", "fp16", "bf16", "bf16"]
+
+
+@needs("mindspore")
+def test_an_overflow_that_only_the_status_register_shows_is_skipped(observed):
+    assert observed["saturated"] == [["fp16", [0, 32.0], [1, 32.0]]] * 2

@@ -1,17 +1,29 @@
 """Run by Paddle's Python: prints, as JSON, what test_paddle_quirks.py judges."""
 
+import contextlib
 import dataclasses
 import json
 import signal
+from unittest import mock
 
 import numpy as np
 
 from trainzoo import frameworks
-from trainzoo.engine import LOSS_SCALE_GROWTH_STEPS, WEIGHTS, Counters, EngineSpec, ModelConfig, StepControl
+from trainzoo.engine import (
+    LOSS_SCALE_GROWTH_STEPS,
+    WEIGHTS,
+    Counters,
+    EngineSpec,
+    ModelConfig,
+    Placement,
+    StepControl,
+)
+from trainzoo.errors import Refusal
 
 handled = []
 signal.signal(signal.SIGTERM, lambda *_: handled.append(True))
 engines, losses, optimizers = (frameworks.part("paddlepaddle", n) for n in ("engine", "losses", "optimizers"))
+runtime = frameworks.part("paddlepaddle", "runtime")
 signal.raise_signal(signal.SIGTERM)
 
 LENET = "trainzoo.zoo.cv.classification.lenet.paddlepaddle.model"
@@ -47,12 +59,49 @@ def stepped_from(counters, **options):
     return stepped(engine)
 
 
+def on_stand_in(vendor, asked, plugged=None, cuda_cards=0, casts=("float16",)):
+    """Paddle's answers as its source gives them: every plug-in claims bf16, and auto_cast skips what it lacks."""
+    paddle, state = runtime.paddle, {}
+
+    @contextlib.contextmanager
+    def auto_cast(dtype):
+        state["type"] = dtype if dtype in casts else "float32"
+        yield
+
+    answers = [
+        (paddle.device, "get_available_device", list),
+        (paddle.device, "get_available_custom_device", lambda: plugged),
+        (paddle, "is_compiled_with_cuda", lambda: bool(cuda_cards)),
+        (paddle.device.cuda, "device_count", lambda: cuda_cards),
+        (paddle.device.cuda, "get_device_name", str),
+        (paddle, "set_device", str),
+        (paddle, "set_flags", dict),
+        (paddle.amp, "is_bfloat16_supported", lambda: True),
+        (paddle.amp, "auto_cast", auto_cast),
+        (paddle, "matmul", lambda first, second: first.astype(state["type"])),
+    ]
+    with contextlib.ExitStack() as stack:
+        for answer in answers:
+            stack.enter_context(mock.patch.object(*answer))
+        stack.enter_context(mock.patch.object(paddle.base.core, "set_cublas_switch", create=True))
+        try:
+            device = runtime.Device(Placement(vendor))
+            return [device.place, device.choose_precision(asked)]
+        except Refusal as refusal:
+            return str(refusal)
+
+
 plain, compiled = stepped(create()), create()
 compiled.enable("compile")
 overflowed = stepped_from(Counters(0, 2.0**127, 5), spread=1e-4)
 grown = stepped_from(Counters(0, 8.0, LOSS_SCALE_GROWTH_STEPS - 1))
 mistake = plain.device.transfer(batch(1) | {"label": np.array([0]), "logits": np.float32([[0, 200]])})
 seen = {
+    "one_npu": on_stand_in("ascend", "amp", ["npu"]),
+    "no_npu": on_stand_in("ascend", "amp"),
+    "nvidia": on_stand_in("nvidia", "amp", cuda_cards=1, casts=("float16", "bfloat16")),
+    "pascal": on_stand_in("nvidia", "amp", cuda_cards=1, casts=()),
+    "gcu_bf16": on_stand_in("enflame", "bf16", ["gcu:0", "gcu:1"]),
     "signals_handled": len(handled),
     "confident_mistake": float(losses.classification(mistake["logits"], mistake)[0]),
     "compiled_gap": gap(plain, stepped(compiled)),

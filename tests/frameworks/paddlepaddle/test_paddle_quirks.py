@@ -42,3 +42,13 @@ def test_a_dynamic_scale_doubles_after_enough_good_steps(seen):
 
 def test_a_fixed_scale_outlasts_a_checkpoint_of_another(seen):
     assert seen["fixed_scale"] == 128
+
+
+def test_a_single_plug_in_card_and_a_cuda_build_before_3_3_are_found(seen):
+    assert (seen["one_npu"], seen["nvidia"]) == (["npu:0", "fp16"], ["gpu:0", "bf16"])
+    assert "sees no npu:0; it has only the CPU" in seen["no_npu"]
+
+
+def test_a_precision_that_auto_cast_would_skip_is_never_recorded(seen):
+    assert "has no bf16 on Enflame gcu. Use --precision fp16 or fp32" in seen["gcu_bf16"]
+    assert seen["pascal"] == ["gpu:0", "fp32"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import List, Optional
@@ -35,13 +36,12 @@ def _each(layout: str, read: Callable[[list[Path], Search], Part]) -> Callable[[
 
 
 def _find_tables(place: Place) -> dict[str, list[Path]]:
-    """GLUE's folders keep their sources below them, and MNLI has two of each validation file."""
+    """GLUE's folders keep their sources below them, MNLI has two of each validation file, and MRPC a list of ids."""
     found = _finder(labelled.NAME, labelled.PLAIN_NAME)(place)
     for split, paths in found.items():
         nearest = min(len(path.parts) for path in paths)
-        found[split] = [
-            path for path in paths if len(path.parts) == nearest and "mismatched" not in path.name
-        ] or paths
+        tables = [path for path in paths if len(path.parts) == nearest]
+        found[split] = [path for path in tables if not re.search(r"mismatched|_ids\.", path.name)] or paths
     return found
 
 

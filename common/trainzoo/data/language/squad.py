@@ -46,11 +46,26 @@ def _question(entry: dict[str, Any], context: str, path: Path) -> Question:
     return Question(entry["question"].strip(), [given["text"].strip() for given in answers], start)
 
 
+def _require_one_version(versions: dict[str, Path]) -> None:
+    """2.0 repeats the questions of 1.1, so together they would count twice."""
+    if {"1.1", "2.0"} <= versions.keys():
+        old, new = versions["1.1"], versions["2.0"]
+        raise Refusal(
+            f"{old} is SQuAD 1.1 and {new.name} is 2.0, which repeats its questions. Choose one, as with "
+            f"--data-path '{new.parent}/*2.0.json', or with --data-path FILE --val-path FILE."
+        )
+
+
 def paragraphs(paths: list[Path]) -> Iterator[Paragraph]:
+    versions: dict[str, Path] = {}
     for path in paths:
         place = "its top"
         try:
-            for number, article in enumerate(read_json(path)["data"], start=1):
+            content = read_json(path)
+            articles = content["data"]
+            versions.setdefault(str(content.get("version")).lower().lstrip("v"), path)
+            _require_one_version(versions)
+            for number, article in enumerate(articles, start=1):
                 place = f"article {number}"
                 for paragraph in article["paragraphs"]:
                     context = paragraph["context"] + ""

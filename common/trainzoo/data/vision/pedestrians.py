@@ -57,7 +57,9 @@ PETA_ATTRIBUTES = [
     "upperBodyOther",
     "upperBodyVNeck",
 ]
-_PETA_ID_COLUMNS = 5
+_PETA_ID_COLUMNS = 4
+# Label.txt has this plural. The class keeps the name under which runs have stored it.
+_LABEL_SPELLINGS = {"footwearSneakers": "footwearSneaker"}
 
 
 @contextlib.contextmanager
@@ -154,7 +156,9 @@ def _find_label_files(place: Place) -> dict[str, Labelled]:
     images, labels, paths = [], [], place.files(r"label\.txt")
     for path in paths:
         lines = (line.split() for _, line in text.read_lines(path) if line.strip())
-        people = {words[0].partition(".")[0]: set(words[1:]) for words in lines}
+        people = {
+            words[0].partition(".")[0]: {_LABEL_SPELLINGS.get(w, w) for w in words[1:]} for words in lines
+        }
         for stem, image in images_by_stem(path.parent).items():
             if (words := people.get(stem, people.get(stem.partition("_")[0]))) is None:
                 raise Refusal(f"{path} has no line for {image.name}.")

@@ -80,7 +80,9 @@ class MindSporeEngine:
 
         self.objective = Objective(self.network, spec, spec.label_smoothing)
         scale = None if self.scaler is None else self.scaler.scale
-        self.backward = Backward(self.objective, self.optimizer.weights, scale, dropout_key)
+        self.backward = Backward(
+            self.objective, self.optimizer.weights, scale, dropout_key, self.target == "Ascend"
+        )
         self.add_parts: Callable[..., Any] = add_parts
         self.update = Update(
             self.optimizer if self.scaler is None else self.scaler, self.world_size, averaged

@@ -112,10 +112,11 @@ class LossScaler(nn.Cell):
         self.scale = state("scaler:scale", np.float32(fixed_scale or INITIAL_LOSS_SCALE))
         self.good_steps = state("scaler:good_steps", np.int32(0))
 
-    def construct(self, gradients: Gradients, lr: Tensor) -> Tensor:
+    def construct(self, gradients: Gradients, lr: Tensor, overflows: Tensor) -> Tensor:
         inverse = 1 / self.scale
         gradients = tuple([gradient * inverse for gradient in gradients])
         finite = ops.stack([ops.isfinite(gradient).all() for gradient in gradients]).all()
+        finite = ops.logical_and(finite, overflows == 0)
         if self.is_dynamic:
             good_steps = (self.good_steps + 1) * finite.astype(ms.int32)
             grown = ops.select(good_steps >= LOSS_SCALE_GROWTH_STEPS, self.scale * 2, self.scale * 1)

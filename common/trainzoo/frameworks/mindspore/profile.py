@@ -7,7 +7,7 @@ import ipaddress
 from collections.abc import Mapping
 
 from trainzoo.errors import Refusal
-from trainzoo.frameworks.profile import Command, Pins, Profile, RankIdentity, Topology
+from trainzoo.frameworks.profile import Command, Pins, Profile, RankIdentity, Target, Topology, require_python
 
 # msrun numbers ranks as if all hosts had the same number of cards, so ours are counted from these.
 FIRST_RANK = "TRAINZOO_FIRST_RANK"
@@ -21,18 +21,20 @@ COLLECTIVE_SECONDS = 24 * 3600
 class MindSporeProfile(Profile):
     name = "mindspore"
     distributions = ("mindspore", "mindspore-ascend", "mindspore-gpu", "mindspore-dev")
+    oldest = "2.5"  # which brought set_device and the runtime module
     lacks = frozenset({"channels_last", "sync_bn", "use_zero", "architecture"})
     cpu_precisions = frozenset({"fp32", "fp16"})
     compile_pays_from = 1  # its cards are made for graphs
 
-    def pins(self, vendor: str) -> Pins:
-        if vendor not in ("cpu", "nvidia"):
+    def pins(self, target: Target) -> Pins:
+        if target.vendor not in ("cpu", "nvidia"):
             raise Refusal(
-                f"MindSpore on {vendor} cards must match their maker's toolkit. Activate the Python that has "
-                "it, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
+                f"MindSpore on {target.vendor} cards must match their maker's toolkit. Activate the Python that "
+                "has it, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
             )
-        # The wheel accepts NumPy 2, but its operators then fail.
-        return Pins(("mindspore==2.10.0", "numpy==1.26.4"), 2.8)
+        require_python(target, "MindSpore", 9, 12)
+        # The wheels accept NumPy 2, but their operators then fail.
+        return Pins((f"mindspore=={'2.10.0' if target.python >= (3, 10) else '2.7.0'}", "numpy==1.26.4"), 2.8)
 
     def environment(self, vendor: str, threads: int) -> dict[str, str]:
         variables = {

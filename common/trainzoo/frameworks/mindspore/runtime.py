@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import functools
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -71,8 +72,9 @@ def device_name(target: str, index: int) -> str:
 
 
 def choose_precision(asked: str, target: str, name: str) -> str:
-    # Of MindSpore's devices only Ascend has bf16 convolutions, from the 910B on.
-    has_bf16 = target == "Ascend" and ("910B" in name.upper() or "910_9" in name)
+    # Of MindSpore's devices only Ascend has bf16 convolutions, from the 910's second generation on.
+    # Its names are 910B1 and so on. A bare 910B is of the first.
+    has_bf16 = target == "Ascend" and re.search(r"910(B\d|_9)", name.upper())
     available = ("bf16", "fp16", "fp32") if has_bf16 else ("fp16", "fp32")
     if asked == "amp":
         return "fp32" if target == "CPU" else available[0]

@@ -9,9 +9,10 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, nn, ops
 
 from trainzoo.frameworks.mindspore.network import Objective
+from trainzoo.frameworks.mindspore.optimizers import LossScaler
 from trainzoo.frameworks.mindspore.ranks import SumOverRanks
 
-# A loss sum, its weight, then the gradients. Parts of a step add up element by element.
+# A loss sum, its weight, a count of overflows, then the gradients. Parts of a step add up element by element.
 Part = Tuple[Tensor, ...]
 
 
@@ -33,10 +34,13 @@ class Backward(nn.Cell):
         weights: Sequence[Parameter],
         scale: Parameter | None,
         key: Parameter | None,
+        on_ascend: bool,
     ) -> None:
         super().__init__(auto_prefix=False)
         self.objective, self.scale, self.key = objective, scale, key
         self.weights = ms.ParameterTuple(weights)
+        # A chip that saturates gives no infinity. It sets a register, of which the other ranks know nothing.
+        self.asks_the_chip = on_ascend and scale is not None
 
     def _loss(self, batch: Mapping[str, Tensor], rows: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         loss_sum, weight, _ = self.objective(batch)
@@ -49,7 +53,10 @@ class Backward(nn.Cell):
         (_, loss_sum, weight), gradients = ms.value_and_grad(self._loss, None, self.weights, True)(
             batch, rows
         )
-        return (loss_sum, weight, *gradients)
+        overflows = ops.zeros_like(loss_sum)
+        if self.asks_the_chip:
+            overflows = overflows + 1 - ms.amp.all_finite(gradients).astype(ms.float32)
+        return (loss_sum, weight, overflows, *gradients)
 
 
 def add_parts(total: Part, part: Part) -> Part:
@@ -63,7 +70,7 @@ class Update(nn.Cell):
         self, optimizer: nn.Cell, world_size: int, averaged: Sequence[tuple[Parameter, Parameter]]
     ) -> None:
         super().__init__(auto_prefix=False)
-        self.optimizer = optimizer
+        self.optimizer, self.is_scaled = optimizer, isinstance(optimizer, LossScaler)
         self.sum_over_ranks = SumOverRanks() if world_size > 1 else None
         self.averages = ms.ParameterTuple([average for average, _ in averaged])
         self.weights = ms.ParameterTuple([weight for _, weight in averaged])
@@ -71,11 +78,14 @@ class Update(nn.Cell):
     def construct(self, total: Part, rows: Tensor | None, lr: Tensor, ema_share: Tensor) -> Tensor:
         if self.sum_over_ranks is not None:
             total = self.sum_over_ranks(total)
-        weight, gradients = _divisor(total[1]), total[2:]
+        weight, gradients = _divisor(total[1]), total[3:]
         if rows is not None:
             factor = rows / weight
             gradients = tuple([gradient * factor for gradient in gradients])
-        self.optimizer(gradients, lr)
+        if self.is_scaled:
+            self.optimizer(gradients, lr, total[2])
+        else:
+            self.optimizer(gradients, lr)
         for index, average in enumerate(self.averages):
             ops.assign_add(average, (self.weights[index] - average) * ema_share)
         return total[0] / weight

@@ -2,32 +2,65 @@
 
 from __future__ import annotations
 
-import platform
 import sys
 from collections.abc import Mapping
 
 from trainzoo.devices.cpu import is_amd_with_avx2
 from trainzoo.errors import Refusal
-from trainzoo.frameworks.profile import LOOPBACK, Command, Pins, Profile, RankIdentity, Topology
+from trainzoo.frameworks.profile import (
+    LOOPBACK,
+    Command,
+    Pins,
+    Profile,
+    RankIdentity,
+    Target,
+    Topology,
+    require_python,
+)
 
 # Where the ranks meet. Across hosts the launcher would pick a random port, at an address that it guesses.
 STORE_VARIABLE = "TRAINZOO_PADDLE_STORE"
+# The last NVIDIA build on pip's index. It brings none of the libraries of its CUDA 11.8.
+CUDA_BUILD = (
+    *(
+        "paddlepaddle-gpu==2.6.2",
+        "numpy<2",
+        "setuptools",
+        "nvidia-cudnn-cu11==8.9.6.50",
+        "nvidia-nccl-cu11==2.21.5",
+    ),
+    *(f"nvidia-{name}-cu11" for name in ("cublas", "cuda-runtime", "cuda-nvrtc", "curand")),
+)
+CUDA_BUILD_GPUS = (450, 5.0, 9.9)  # the oldest driver, and the range of compute capabilities
 
 
 class PaddleProfile(Profile):
     name = "paddlepaddle"
     distributions = ("paddlepaddle", "paddlepaddle-gpu", "paddlepaddle-iluvatar")
+    oldest = "2.6"
     lacks = frozenset({"channels_last", "use_zero"})
 
-    def pins(self, vendor: str) -> Pins:
-        if vendor != "cpu":
-            maker = "the Paddle project, one for each CUDA release" if vendor == "nvidia" else "their maker"
-            raise Refusal(
-                f"pip's index has no PaddlePaddle 3 for {vendor} cards: builds come from {maker}. Install "
-                "one and activate its Python, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
+    def pins(self, target: Target) -> Pins:
+        if target.vendor == "cpu" and target.python < (3, 9):
+            return Pins(("paddlepaddle==2.6.2",), 0.7)
+        if target.vendor == "cpu":
+            return Pins(
+                (f"paddlepaddle=={'3.3.1' if target.processor == 'x86_64' else '3.2.2'}", "numpy>=1.26,<3"),
+                0.9,
             )
-        release = "3.3.1" if platform.machine() == "x86_64" else "3.2.2"
-        return Pins((f"paddlepaddle=={release}", "numpy>=1.26,<3"), 0.9)
+        if target.vendor == "nvidia" and target.processor == "x86_64" and target.gpus.suit(*CUDA_BUILD_GPUS):
+            require_python(target, "paddlepaddle-gpu 2.6.2", 8, 12)
+            return Pins(CUDA_BUILD, 5.5, links_cuda=True)
+        cards = (
+            f"{target.gpus} on {target.processor}" if target.vendor == "nvidia" else f"{target.vendor} cards"
+        )
+        maker = (
+            "the Paddle project, one for each CUDA release" if target.vendor == "nvidia" else "their maker"
+        )
+        raise Refusal(
+            f"pip's index has no PaddlePaddle for {cards}: builds come from {maker}. Install "
+            "one and activate its Python, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
+        )
 
     def environment(self, vendor: str, threads: int) -> dict[str, str]:
         # Paddle answers OMP_NUM_THREADS with four lines of warning, so the engine sets OpenMP's count.

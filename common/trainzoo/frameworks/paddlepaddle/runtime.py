@@ -47,7 +47,12 @@ class Device:
         kind = self.vendor.framework_devices["paddlepaddle"]
         if kind == "cpu":
             return kind
-        seen = [*paddle.device.get_available_device(), *(paddle.device.get_available_custom_device() or [])]
+        # Before 3.3 a CUDA build lists no device, and a plug-in lists a single card without its number.
+        cuda_cards = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else 0
+        plugged = paddle.device.get_available_custom_device() or []
+        seen = [f"gpu:{index}" for index in range(cuda_cards)] + [
+            n if ":" in n else f"{n}:0" for n in plugged
+        ]
         # One vendor's cards are `gpu` in its older builds, and `<vendor>_gpu` in its plug-in.
         for candidate in (kind, f"{self.vendor.name}_gpu"):
             if f"{candidate}:{self.index}" in seen:
@@ -70,15 +75,22 @@ class Device:
             found.update({"cuda": paddle.version.cuda(), "cudnn": paddle.version.cudnn()})
         return found
 
+    def _casts_to(self, precision: str) -> bool:
+        """Where auto_cast lacks a precision it only warns, and stays in fp32, whatever the device claims."""
+        with self.autocast(precision):
+            product = paddle.matmul(paddle.ones([8, 8]), paddle.ones([8, 8]))
+        return bool(product.dtype == getattr(paddle, HALF_TYPES[precision]))
+
     def choose_precision(self, asked: str) -> str:
-        available = ["fp32"]
-        if self.kind != "cpu":  # where auto_cast only warns, and stays in fp32
+        halves = []
+        if self.kind != "cpu" and asked != "fp32":
             # Plug-ins claim bf16 whether or not the chip has it, so `amp` prefers it only under CUDA.
-            bf16 = ["bf16"] if paddle.amp.is_bfloat16_supported() else []
-            available = [*bf16, "fp16", "fp32"] if self.kind == "gpu" else ["fp16", *bf16, "fp32"]
+            bf16 = ["bf16"] if self.kind == "gpu" or asked == "bf16" else []
+            halves = [*bf16, "fp16"] if paddle.amp.is_bfloat16_supported() else ["fp16"]
+        available = [*filter(self._casts_to, halves), "fp32"]
         if self.vendor.name == "nvidia" and "bf16" in available:
             available.append("tf32")
-            paddle.base.core.set_cublas_switch(asked != "fp32")  # cuDNN's is on already
+            paddle.base.core.set_cublas_switch(True)  # cuDNN's is on already
         if asked == "amp":
             return available[0]
         if asked not in available:

@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from trainzoo.values import release
+
 # Below these, copying the windows costs what the product saves.
 LEAST_CHANNELS, LEAST_POSITIONS = 128, 49
 WINDOW_BYTES = 16 << 20  # copied at a time
@@ -66,7 +68,7 @@ class ProductConv2d(torch.nn.Conv2d):
 
 def products_are_quicker() -> bool:
     """On this processor. PyTorch before 2.4 has another autocast interface, and is left alone."""
-    return torch.__version__ >= "2.4" and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return release(torch.__version__) >= (2, 4) and torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def use_product_gradients(network: torch.nn.Module) -> None:

@@ -39,6 +39,7 @@ from trainzoo.settings import COMPILE, CUDA_GRAPH, GPU_DECODE
 COLLECTIVE_TIMEOUT = timedelta(days=1)
 # torchvision decodes a list of JPEGs on the card from 0.19, which goes with 2.4.
 FIRST_RELEASES = {COMPILE: (2, 0), CUDA_GRAPH: (2, 1), GPU_DECODE: (2, 4)}
+_KEPT_UNTIL_EXIT: list[object] = []
 
 
 def named_outputs(outputs: Any) -> Arrays:
@@ -158,6 +159,8 @@ class PyTorchEngine:
     def close(self) -> None:
         self.captured = None  # NCCL would wait for ever for the graphs that hold its collectives
         if distributed.is_available() and distributed.is_initialized():
+            # Freeing an old gloo group waits for its threads while it holds the GIL, which they may need.
+            _KEPT_UNTIL_EXIT.append(distributed.group.WORLD)
             distributed.destroy_process_group()
 
 

@@ -1,4 +1,4 @@
-"""The network as a torch.export program, and its weights as a plain state dict."""
+"""The network as a torch.export program, or as TorchScript before that existed, and its weights as a state dict."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from typing import Any
 import torch
 
 from trainzoo.frameworks.pytorch.engine import PyTorchEngine
+from trainzoo.values import release
 
-USAGE = """
+HAS_PROGRAMS = release(torch.__version__) >= (2, 4)  # with a free batch size, in a file
+_LOADING = 'torch.export.load("model.pt2").module()' if HAS_PROGRAMS else 'torch.jit.load("model.pt")'
+USAGE = f"""
 import torch
 
-network = torch.export.load("model.pt2").module()
+network = {_LOADING}
 
 
 def run(images):
@@ -32,10 +35,11 @@ def any_batch_size() -> Any:
 
 
 def export(engine: PyTorchEngine, folder: Path) -> list[Path]:
-    program, weights = folder / "model.pt2", folder / "weights.pth"
-    network = engine.network.eval()
-    torch.export.save(
-        torch.export.export(network, example_input(engine), dynamic_shapes=any_batch_size()), program
-    )
+    program, weights = folder / ("model.pt2" if HAS_PROGRAMS else "model.pt"), folder / "weights.pth"
+    network, example = engine.network.eval(), example_input(engine)
+    if HAS_PROGRAMS:
+        torch.export.save(torch.export.export(network, example, dynamic_shapes=any_batch_size()), program)
+    else:
+        torch.jit.trace(network, example, strict=False).save(str(program))
     torch.save(network.state_dict(), weights)
     return [program, weights]

@@ -1,6 +1,7 @@
 """Building the network that a spec names."""
 
 import importlib
+import sys
 from typing import Any
 
 import torch
@@ -14,6 +15,12 @@ def _import(module: str) -> Any:
     load. Its networks need none of them: the import fails only because it refers to these two."""
     try:
         return importlib.import_module(module)
+    except ImportError as error:
+        if not (error.name or "").startswith("torchvision") or "torchvision" not in sys.modules:
+            raise
+        version = sys.modules["torchvision"].__version__
+        lack = str(error).partition(" (")[0]
+        raise Refusal(f"This model needs a later torchvision than {version}: {lack}.") from None
     except RuntimeError as error:
         if "operator torchvision::nms does not exist" not in str(error):
             raise

@@ -2,60 +2,124 @@
 
 from __future__ import annotations
 
-import platform
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 
+from trainzoo.devices.nvidia import CUDA_LIMITS
 from trainzoo.errors import Refusal
-from trainzoo.frameworks.profile import LOOPBACK, Command, Pins, Profile, RankIdentity, Topology
+from trainzoo.frameworks.profile import (
+    LOOPBACK,
+    Command,
+    Pins,
+    Profile,
+    RankIdentity,
+    Target,
+    Topology,
+    require_python,
+)
 from trainzoo.settings import FAST_PATHS
+from trainzoo.values import release
 
-# torchvision 0.N is built for torch 2.(N - 15).
-TORCHVISION_MINOR_OFFSET = 15
+# torchvision's minor version lies this far above torch's, by torch's major one.
+TORCHVISION_MINOR_OFFSETS = {1: 1, 2: 15}
+# From each release of torch on, the first transformers that needs a later one.
+TRANSFORMERS_BELOW = {(2, 6): "6", (2, 2): "5", (2, 1, 1): "4.47"}
+
+
+@dataclass(frozen=True)
+class Build:
+    """One of torch on pip's index."""
+
+    torch: str
+    torchvision: str
+    pythons: tuple[int, int]  # the oldest and the newest minor version
+    gpus: tuple[int, float, float]  # the oldest driver, and the range of compute capabilities
+    gigabytes: float
+    more: tuple[str, ...] = ()
+
+
+# The first that suits is installed. Any runs on the CPU.
+X86_BUILDS = (
+    Build("2.14.1", "0.29.1", (10, 13), CUDA_LIMITS[13, 0], 5.7),
+    Build("2.9.1", "0.24.1", (10, 13), CUDA_LIMITS[12, 8], 7.0),
+    Build("2.7.1", "0.22.1", (10, 13), CUDA_LIMITS[12, 0], 5.5),
+    Build("2.4.1", "0.19.1", (8, 12), CUDA_LIMITS[12, 0], 5.0),
+    Build("2.0.1", "0.15.2", (8, 11), CUDA_LIMITS[11, 1], 4.5, ("numpy<2",)),
+)
+ARM_BUILDS = {
+    "cpu": (
+        Build("2.9.1", "0.24.1", (10, 13), (0, 0, 0), 0.9),
+        Build("2.4.1", "0.19.1", (8, 12), (0, 0, 0), 0.6),
+    ),
+    "nvidia": (Build("2.14.1", "0.29.1", (10, 13), (580, 8.0, 12.9), 5.7),),
+}
 
 
 class PyTorchProfile(Profile):
     name = "pytorch"
     distributions = ("torch",)
+    oldest = "1.10"
     cpu_precisions = frozenset({"fp32", "bf16", "fp16"})
     fast_paths = FAST_PATHS
     compiles_any_length = True
 
-    def pins(self, vendor: str) -> Pins:
-        if vendor not in ("cpu", "nvidia"):
+    def pins(self, target: Target) -> Pins:
+        if target.vendor not in ("cpu", "nvidia"):
             raise Refusal(
-                f"PyTorch for {vendor} cards comes from their maker. Activate the Python that has it, "
+                f"PyTorch for {target.vendor} cards comes from their maker. Activate the Python that has it, "
                 "name that Python in TRAINZOO_PYTHON, or pass --device cpu."
             )
-        if platform.machine() == "x86_64":
-            return Pins(("torch==2.14.1", "torchvision==0.29.1"), 5.7)
-        return Pins(("torch==2.9.1", "torchvision==0.24.1"), 0.9)
+        builds = X86_BUILDS if target.processor == "x86_64" else ARM_BUILDS[target.vendor]
+        if not (suited := [build for build in builds if target.gpus.suit(*build.gpus)]):
+            raise Refusal(
+                f"No PyTorch on pip's index for {target.processor} suits {target.gpus}. Update the driver, name a "
+                "Python whose torch works in TRAINZOO_PYTHON, or pass --device cpu."
+            )
+        build = next((b for b in suited if b.pythons[0] <= target.python[1] <= b.pythons[1]), suited[0])
+        require_python(target, f"torch {build.torch}, which suits this machine,", *build.pythons)
+        return Pins(
+            (f"torch=={build.torch}", f"torchvision=={build.torchvision}", *build.more), build.gigabytes
+        )
 
     def companions(self, installed: Mapping[str, str]) -> list[str]:
-        major, minor = installed["torch"].split(".")[:2]
-        if "torchvision" in installed or major != "2":
+        major, minor = release(installed["torch"])[:2]
+        if "torchvision" in installed or major not in TORCHVISION_MINOR_OFFSETS:
             return []
-        return [f"torchvision==0.{int(minor) + TORCHVISION_MINOR_OFFSET}.*"]
+        return [f"torchvision==0.{minor + TORCHVISION_MINOR_OFFSETS[major]}.*"]
 
-    def library_requirements(self, purpose: str) -> list[str]:
+    def library_requirements(self, purpose: str, version: str) -> list[str]:
+        if purpose == "text":
+            fitting = next(
+                (bound for first, bound in TRANSFORMERS_BELOW.items() if release(version) >= first), None
+            )
+            if fitting is None:
+                raise Refusal(
+                    f"The text models need torch 2.1.1 or later, for transformers' attention, and this is {version}. "
+                    "It is left as it is: name a newer one in TRAINZOO_PYTHON, or choose another framework with -f."
+                )
+            return [f"transformers>=4.44,<{fitting}"]
         own = {
             "architecture": ["timm>=1.0"],
-            "onnx": ["onnx>=1.16", "onnxscript"],
-            "text": ["transformers>=4.44,<6"],
+            "onnx": ["onnx>=1.16", *["onnxscript"] * (release(version) >= (2, 9))],
         }
-        return own.get(purpose) or super().library_requirements(purpose)
+        return own.get(purpose) or super().library_requirements(purpose, version)
+
+    def environment(self, vendor: str, threads: int) -> dict[str, str]:
+        # Or importing torch loads torch_npu and its like, which fail without their driver.
+        return {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"} if vendor == "cpu" else {}
 
     def commands(self, topology: Topology, python: str, program: list[str]) -> list[Command]:
+        # Every torchrun takes underscores. Those before 2.0 have no --local_addr, and ignore its variable.
         options = {
             "nnodes": len(topology.hosts),
-            "node-rank": topology.host_index,
-            "nproc-per-node": topology.here.cards,
-            "master-addr": topology.hosts[0].address,
-            "master-port": topology.port,
-            "local-addr": topology.here.address,
+            "node_rank": topology.host_index,
+            "nproc_per_node": topology.here.cards,
+            "master_addr": topology.hosts[0].address,
+            "master_port": topology.port,
         }
         flags = [f"--{name}={value}" for name, value in options.items()]
-        env = {}
+        env = {"PET_LOCAL_ADDR": topology.here.address}
         if topology.here.address == LOOPBACK:
             env["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
         return [Command([python, "-m", "torch.distributed.run", *flags, *program], env)]

@@ -27,7 +27,7 @@ class Step:
         self.state, self.spec, self.adapter = state, spec, adapter
         self.world_size = spec.placement.world_size
         self.parallel = adapter.parallelize(objective) if self.world_size > 1 else objective
-        self.has_foreach = adapter.has_foreach and adapter.release >= (2, 1)
+        self.has_foreach = adapter.has_foreach
 
     def backward(self, micro_batches: Sequence[Any], to_device: Callable[[Any], Tensors]) -> torch.Tensor:
         """Leaves the step's gradients, and returns its loss."""

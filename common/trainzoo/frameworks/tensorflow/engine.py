@@ -28,7 +28,6 @@ from trainzoo.engine import (
     StepControl,
     TensorInfo,
 )
-from trainzoo.errors import Refusal
 from trainzoo.frameworks.tensorflow import losses, ranks
 from trainzoo.frameworks.tensorflow.network import build_network, network_inputs, run_network
 from trainzoo.frameworks.tensorflow.optimizers import LossScale, Optimizer, Tensors
@@ -57,8 +56,6 @@ class TensorFlowEngine:
         self.device = open_device(spec.placement)
         self.precision = self.device.choose_precision(spec.precision)
         self.sync_bn = spec.sync_bn and spec.placement.world_size > 1
-        if self.sync_bn and self.device.kind == "NPU":
-            raise Refusal("In TensorFlow --sync-bn does not work on Ascend. Leave it out.")
         self.ranks = ranks.join(spec.placement, self.device.kind)
 
         self.network = build_network(spec, self.precision)

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import json
+import math
 import platform
 import sys
 from collections.abc import Mapping
 
 from trainzoo.errors import Refusal
-from trainzoo.frameworks.profile import Command, Pins, Profile, RankIdentity, Topology, free_ports
+from trainzoo.frameworks.profile import (
+    Command,
+    Pins,
+    Profile,
+    RankIdentity,
+    Target,
+    Topology,
+    free_ports,
+    require_python,
+)
 
 VERSION = "2.22.0"
 KERAS = ("keras==3.16.0; python_version >= '3.11'", "keras==3.12.4; python_version < '3.11'")
 NUMPY = "numpy>=2,<3"  # these wheels allow 1.26, and crash on it
+CUDA_12_DRIVER = 525
 
 
 def _endpoint(address: str, port: int) -> str:
@@ -42,20 +53,27 @@ def host_of(endpoint: str) -> str:
 class TensorFlowProfile(Profile):
     name = "tensorflow"
     distributions = ("tensorflow", "tensorflow-cpu", "tensorflow-aarch64", "tf-nightly")
+    oldest = "2.16"
     lacks = frozenset({"use_zero", "architecture"})
     cpu_precisions = frozenset({"fp32", "bf16", "fp16"})
     compile_keeps_dropout = False
 
-    def pins(self, vendor: str) -> Pins:
-        x86_linux = sys.platform == "linux" and platform.machine() == "x86_64"
-        if vendor == "cpu":
+    def pins(self, target: Target) -> Pins:
+        x86_linux = sys.platform == "linux" and target.processor == "x86_64"
+        if target.vendor != "cpu" and not (target.vendor == "nvidia" and x86_linux):
+            raise Refusal(
+                f"TensorFlow for {target.vendor} cards on {target.processor} comes from their maker. Activate the "
+                "Python that has it, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
+            )
+        require_python(target, f"TensorFlow {VERSION}", 10)
+        if target.vendor == "cpu":
             return Pins((f"tensorflow{'-cpu' if x86_linux else ''}=={VERSION}", *KERAS, NUMPY), 1.6)
-        if vendor == "nvidia" and x86_linux:
-            return Pins((f"tensorflow[and-cuda]=={VERSION}", *KERAS, NUMPY), 7.0)
-        raise Refusal(
-            f"TensorFlow for {vendor} cards on {platform.machine()} comes from their maker. Activate the "
-            "Python that has it, name that Python in TRAINZOO_PYTHON, or pass --device cpu."
-        )
+        if not target.gpus.suit(CUDA_12_DRIVER, 0, math.inf):
+            raise Refusal(
+                f"TensorFlow {VERSION} is built with CUDA 12, for driver {CUDA_12_DRIVER} or later, and this "
+                f"machine has {target.gpus}. Update the driver, use PyTorch, or pass --device cpu."
+            )
+        return Pins((f"tensorflow[and-cuda]=={VERSION}", *KERAS, NUMPY), 7.0)
 
     def environment(self, vendor: str, threads: int) -> dict[str, str]:
         variables = {

@@ -85,19 +85,10 @@ class StrategyRanks(Ranks):
         return self.run(lambda: tf.distribute.get_replica_context().all_reduce("SUM", tf.identity(vector)))
 
 
-class HcclRanks(Ranks):
-    """Ascend cards, which npu_device joined when it opened them."""
-
-    def sum(self, vector: tf.Tensor) -> tf.Tensor:
-        import npu_device
-
-        return npu_device.distribute.all_reduce(vector, "sum", fusion=0)
-
-
 def join(placement: Placement, device_kind: str) -> Ranks:
     if placement.world_size == 1:
         return Ranks(placement)
-    return HcclRanks(placement) if device_kind == "NPU" else StrategyRanks(placement, device_kind == "GPU")
+    return StrategyRanks(placement, device_kind == "GPU")
 
 
 def _is_loopback(host: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from dataclasses import dataclass, field
 
 import tensorflow as tf
@@ -18,7 +17,7 @@ FIRST_CAPABILITY_WITH_BF16 = (8, 0)
 
 @dataclass(frozen=True)
 class Device:
-    kind: str  # TensorFlow's word: CPU, GPU or NPU
+    kind: str  # TensorFlow's word: CPU or GPU
     name: str
     precisions: tuple[str, ...]  # the one for `amp` first
     versions: dict[str, str] = field(default_factory=dict)
@@ -37,16 +36,8 @@ def open_device(placement: Placement) -> Device:
     # A graph for each of a bounded set of shapes is intended.
     tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
     vendor = devices.vendor(placement.vendor)
-    kind = vendor.framework_devices.get("tensorflow", "").upper()
-    if kind == "CPU":
-        return _open_cpu(placement)
-    if kind == "GPU":
-        return _open_gpu(placement)
-    if kind == "NPU":
-        return _open_npu(placement)
-    raise Refusal(
-        f"TensorFlow has no build for {vendor.title} cards. Use another framework, or --device cpu."
-    )
+    vendor.require_framework("tensorflow")
+    return _open_cpu(placement) if vendor.framework_devices["tensorflow"] == "CPU" else _open_gpu(placement)
 
 
 def _open_cpu(placement: Placement) -> Device:
@@ -81,22 +72,3 @@ def _open_gpu(placement: Placement) -> Device:
     }
     precisions = ("bf16", "fp16", "fp32", "tf32") if has_bf16 else ("fp16", "fp32")
     return Device("GPU", details.get("device_name", card.name), precisions, versions)
-
-
-def _open_npu(placement: Placement) -> Device:
-    if placement.world_size > 1 and not os.environ.get("RANK_TABLE_FILE"):
-        raise Refusal(
-            "On several Ascend cards TensorFlow needs HCCL's rank table. Name it in RANK_TABLE_FILE, "
-            f"with ranks 0 to {placement.world_size - 1} in the order of the hosts and their cards."
-        )
-    os.environ.update(RANK_ID=str(placement.rank), RANK_SIZE=str(placement.world_size))
-    try:
-        import npu_device
-
-        npu_device.open(placement.local_rank).as_default()
-    except (ImportError, RuntimeError) as error:
-        raise Refusal(
-            f"TensorFlow cannot open Ascend card {placement.local_rank}: {error}. Install the npu_device "
-            "package that suits this TensorFlow and CANN, or pass --device cpu."
-        ) from None
-    return Device("NPU", "Ascend", ("fp16", "fp32"))

@@ -132,7 +132,7 @@ class Container:
             with self._ordered(scratch, read, [], {}, find=find) as argv:
                 status = subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode
             if status == NOT_FOUND:
-                raise Refusal(f"The image {self.image} has no {inside.PYTHON}. It needs Python 3.10 to 3.12.")
+                raise Refusal(f"The image {self.image} has no {inside.PYTHON}. It needs Python 3.8 or later.")
             if status:
                 raise Refusal(f"Cannot run {framework} in the image {self.image}; the reason is above.")
             return inside.Found(**files.read_json(scratch / inside.FOUND_FILE))

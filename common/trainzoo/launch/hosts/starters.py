@@ -30,6 +30,9 @@ OUTPUT_LINES_SHOWN = 20
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 _TOOLKITS = ("ASCEND_", "TOOLCHAIN_HOME", "CUDA_HOME", "TOPS_")
 _OURS = ("TRAINZOO_HOME", "TRAINZOO_PYTHON", "TRAINZOO_CONTAINER_ENGINE")
+# A step inherits these requests, by the variables and from the job's record: the whole job's cards on fewer
+# nodes, which is refused, or one task's share for a whole host. So ours asks by node.
+_JOB_S_CARDS = ("SLURM_GPUS", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS_PER_GPU")
 # The user's Python if the host has it too.
 _START = 'python=$1; shift; [ -x "$python" ] || python=python3; exec "$python" "$@"'
 _PROBE = 'echo "from $SSH_CONNECTION"; command -v orted || command -v prted || echo no-mpi; [ -f "$1" ] || echo no-code'
@@ -46,8 +49,12 @@ def start_command(layout: Layout) -> list[str]:
     program = ["sh", "-c", _START, "sh", interpreters.active().executable, ENTRY, "_host"]
     if layout.way != MPIRUN:
         cpus = os.environ.get("SLURM_CPUS_PER_TASK")
+        cards = os.environ.get("SLURM_GPUS_ON_NODE") or layout.cards[1]
+        by_node = [f"--gpus-per-node={cards}"] * bool(
+            {"SLURM_GPUS", "SLURM_GPUS_PER_TASK"} & os.environ.keys()
+        )
         return [
-            *("srun", f"--nodes={len(others)}", f"--ntasks={len(others)}", "--ntasks-per-node=1"),
+            *("srun", f"--nodes={len(others)}", f"--ntasks={len(others)}", "--ntasks-per-node=1", *by_node),
             *(f"--nodelist={','.join(others)}", "--overlap", "--export=ALL", "--mpi=none", "--cpu-bind=none"),
             *("--kill-on-bad-exit=0", "--wait=0", f"--cpus-per-task={cpus}" if cpus else "--whole", *program),
         ]
@@ -139,7 +146,7 @@ class Starter:
         self.output = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             start_command(layout),
-            env={**os.environ, **ours},
+            env={**{k: v for k, v in os.environ.items() if k not in _JOB_S_CARDS}, **ours},
             stdin=subprocess.DEVNULL,
             stdout=self.output,
             stderr=self.output,

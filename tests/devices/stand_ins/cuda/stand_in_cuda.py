@@ -7,11 +7,12 @@ from types import ModuleType
 
 def load():
     import stand_in
+    import stand_in_devices
     import stand_in_graphs
     import torch
 
     functions = {
-        **stand_in.runtime_functions("CUDA_VISIBLE_DEVICES"),
+        **stand_in_devices.runtime_functions("CUDA_VISIBLE_DEVICES"),
         **stand_in_graphs.functions("CUDAGraph"),
         "get_device_capability": lambda _: (8, 0),
     }
@@ -26,8 +27,8 @@ def load():
 
     torch.cuda.__class__ = Cuda
     torch.amp.GradScaler = stand_in.recorded(
-        "GradScaler", lambda device, **options: stand_in.REAL_SCALER("cpu", **options)
+        "GradScaler", lambda device, **options: stand_in_devices.REAL_SCALER("cpu", **options)
     )
-    stand_in.serve_with_cpu("cuda", has_channels_last=True)
+    stand_in_devices.serve_with_cpu("cuda", has_channels_last=True)
     stand_in_graphs.serve_with_cpu()
     os.environ["TRITON_INTERPRET"] = "1"

@@ -1,0 +1,120 @@
+"""Which build of a framework a machine gets."""
+
+import os
+from pathlib import Path
+
+import pytest
+import support
+
+from trainzoo import frameworks
+from trainzoo.devices.base import Gpus
+from trainzoo.errors import Refusal
+from trainzoo.frameworks.profile import Target
+from trainzoo.launch import environments, interpreters
+
+
+def target(vendor="nvidia", minor=11, driver=None, capability=None, processor="x86_64"):
+    return Target(vendor, (3, minor), Gpus(driver, (capability,) if capability else ()), processor)
+
+
+@pytest.mark.parametrize(
+    ("framework", "machine", "first"),
+    [
+        ("pytorch", target(driver=580, capability=9.0), "torch==2.14.1"),
+        ("pytorch", target(driver=580, capability=7.0), "torch==2.9.1"),
+        ("pytorch", target(driver=570, capability=12.0), "torch==2.9.1"),
+        ("pytorch", target(driver=535, capability=6.0), "torch==2.7.1"),
+        ("pytorch", target(driver=470), "torch==2.0.1"),
+        ("pytorch", target(minor=8, driver=580, capability=8.0), "torch==2.4.1"),
+        ("pytorch", target(driver=580, capability=12.1, processor="aarch64"), "torch==2.14.1"),
+        ("pytorch", target("cpu", processor="aarch64"), "torch==2.9.1"),
+        ("pytorch", target("cpu", 13), "torch==2.14.1"),
+        ("paddlepaddle", target(driver=535, capability=8.0), "paddlepaddle-gpu==2.6.2"),
+        ("paddlepaddle", target("cpu", 8), "paddlepaddle==2.6.2"),
+        ("tensorflow", target(driver=535, capability=8.0), "tensorflow[and-cuda]==2.22.0"),
+        ("mindspore", target("cpu", 9), "mindspore==2.7.0"),
+    ],
+)
+def test_the_pins_fit_the_machine(framework, machine, first):
+    assert frameworks.profile(framework).pins(machine).requirements[0] == first
+
+
+@pytest.mark.parametrize(
+    ("framework", "machine", "message"),
+    [
+        ("pytorch", target(driver=418), "suits driver 418"),
+        ("pytorch", target(driver=550, capability=9.0, processor="aarch64"), "for aarch64 suits driver 550"),
+        (
+            "pytorch",
+            target(minor=9, driver=580, capability=12.0),
+            "needs Python 3.10 to 3.13, and this is 3.9",
+        ),
+        (
+            "pytorch",
+            target(minor=12, driver=470),
+            "torch 2.0.1, which suits this machine, needs Python 3.8 to 3.11",
+        ),
+        ("paddlepaddle", target(driver=580, capability=12.0), "builds come from the Paddle project"),
+        ("tensorflow", target(driver=470), "for driver 525 or later"),
+        ("tensorflow", target("cpu", 8), "conda create -n trainzoo python=3.13"),
+        ("mindspore", target("cpu", 13), "MindSpore needs Python 3.9 to 3.12"),
+    ],
+)
+def test_a_machine_that_no_build_fits_is_told_why(framework, machine, message):
+    with pytest.raises(Refusal, match=message):
+        frameworks.profile(framework).pins(machine)
+
+
+def test_the_driver_s_tool_decides_the_install(machine):
+    machine("nvidia volta")
+    assert environments.pinned_environment("pytorch", "nvidia").title == "torch 2.9.1"
+
+
+def test_another_python_is_taken_where_the_active_one_has_no_build(monkeypatch):
+    pythons = [interpreters.Interpreter(f"python3.{minor}", (3, minor), [], {}) for minor in (13, 12)]
+    monkeypatch.setattr(interpreters, "candidates", lambda: iter(pythons))
+    chosen = [environments.fitting_pins(name, "cpu")[0].version for name in ("pytorch", "mindspore")]
+    assert chosen == [(3, 13), (3, 12)]
+
+
+@pytest.mark.parametrize(("torch", "below"), [("2.1.1+corex.3.2.1", "4.47"), ("2.5.1", "5"), ("2.6.0", "6")])
+def test_transformers_fits_the_installed_torch(torch, below):
+    assert frameworks.profile("pytorch").library_requirements("text", torch) == [
+        f"transformers>=4.44,<{below}"
+    ]
+
+
+def test_tensorflow_on_ascend_is_refused_with_the_reason(write_tools):
+    path = {"PATH": f"{write_tools('ascend')}:{os.environ['PATH']}"}
+    message = support.refusal("train", "lenet", "-f", "tensorflow", "--dry-run", env=path)
+    assert "npu_device is for TensorFlow 2.6.5 alone" in message
+
+
+@support.needs("pytorch")
+def test_a_card_that_the_build_cannot_use_stops_the_run(write_tools):
+    """The real CUDA build, and a tool that lists a card which is not there."""
+    if Path("/dev/nvidia0").exists():
+        pytest.skip("there is a card")
+    env = {
+        "PATH": f"{write_tools('nvidia')}:{os.environ['PATH']}",
+        "TRAINZOO_PYTHON": support.framework_python("pytorch"),
+    }
+    message = support.refusal("train", "lenet", "-f", "pytorch", env=env)
+    assert "sees 0 working cuda devices" in message and "trainzoo doctor" in message
+
+
+@support.needs("pytorch")
+def test_the_cpu_runs_beside_a_plug_in_that_cannot_load(tmp_path):
+    """torch_npu declares this entry point, and fails to import without CANN's libraries."""
+    (metadata := tmp_path / "site/torch_npu-2.14.1.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: torch_npu\nVersion: 2.14.1\n")
+    (metadata / "entry_points.txt").write_text("[torch.backends]\ntorch_npu = torch_npu:_autoload\n")
+    (tmp_path / "site/torch_npu.py").write_text(
+        "raise ImportError('libhccl.so: cannot open shared object file')"
+    )
+    env = {"PYTHONPATH": tmp_path / "site"}
+    assert (
+        "libhccl"
+        in support.run([support.framework_python("pytorch"), "-c", "import torch"], env=env, status=1).stderr
+    )
+    assert support.train("job", "--max-steps", 1, "--data-path", "synthetic", env=env)["device"] == "cpu"
