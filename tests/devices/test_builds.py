@@ -8,9 +8,11 @@ import support
 
 from trainzoo import frameworks
 from trainzoo.devices.base import Gpus
+from trainzoo.devices.selection import Hardware
 from trainzoo.errors import Refusal
 from trainzoo.frameworks.profile import Target
-from trainzoo.launch import environments, interpreters
+from trainzoo.launch import environments, fitting, interpreters
+from trainzoo.settings import Settings
 
 
 def target(vendor="nvidia", minor=11, driver=None, capability=None, processor="x86_64"):
@@ -82,6 +84,16 @@ def test_transformers_fits_the_installed_torch(torch, below):
     assert frameworks.profile("pytorch").library_requirements("text", torch) == [
         f"transformers>=4.44,<{below}"
     ]
+
+
+@pytest.mark.parametrize(("torch", "precision"), [("1.10.2", "fp32"), ("2.1.1", "bf16")])
+def test_amp_on_a_cpu_with_bf16_units_needs_torch_s_kernels_too(monkeypatch, torch, precision):
+    monkeypatch.setattr(fitting.cpu, "has_bf16_units", lambda: True)
+    monkeypatch.setattr(
+        interpreters, "active", lambda: interpreters.Interpreter("", (3, 8), [], {"torch": torch})
+    )
+    asked = Settings("lenet", "pytorch", precision="amp")
+    assert fitting.fit_precision(asked, Hardware("cpu", [0]), []).precision == precision
 
 
 def test_tensorflow_on_ascend_is_refused_with_the_reason(write_tools):

@@ -88,7 +88,9 @@ def test_a_checkpoint_goes_to_the_pinned_pytorch_and_back(stack, optimizer):
     stack.trainzoo(*words, "--resume", "job", "--max-steps", 6)
     assert losses("job") == pytest.approx(losses("unbroken"), rel=1e-5)
     for name, array in support.state("unbroken").items():
-        assert support.state("job")[name] == pytest.approx(array, rel=1e-2, abs=1e-2 * abs(array).max()), name
+        assert support.state("job")[name] == pytest.approx(
+            array, rel=1e-2, abs=1e-2 * float(abs(array).max())
+        ), name
 
 
 def test_the_openi_start_files_run_on_torch_dtu(stack, tmp_path):

@@ -95,7 +95,7 @@ class CpuTorchAdapter(TorchAdapter):
         return processor_name()
 
     def half_precisions(self) -> tuple[str, ...]:
-        return ("bf16", "fp16") if self.release >= (2, 3) else ("bf16",)
+        return ("bf16", "fp16") if self.release >= (2, 3) else ("bf16",) if self.release >= (2, 0) else ()
 
     def seed(self, seed: int) -> None:
         self.torch.default_generator.manual_seed(seed)

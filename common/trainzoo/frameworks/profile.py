@@ -107,6 +107,10 @@ class Profile(abc.ABC):
     def pins(self, target: Target) -> Pins:
         """What to install. Refuses if no build on pip's index fits."""
 
+    def precisions_on_cpu(self, installed: Mapping[str, str]) -> frozenset[str]:
+        """Given the distributions of the user's Python."""
+        return self.cpu_precisions
+
     def companions(self, installed: Mapping[str, str]) -> list[str]:
         """Requirements to put beside a user's own build, given its distributions and their versions."""
         return []

@@ -10,6 +10,7 @@ from trainzoo.card import Card
 from trainzoo.devices import cpu
 from trainzoo.devices.selection import Hardware
 from trainzoo.errors import Refusal
+from trainzoo.launch import interpreters
 from trainzoo.settings import Settings
 
 HOST_MEMORY_SHARE = 0.7
@@ -27,7 +28,8 @@ def fit_precision(settings: Settings, hardware: Hardware, notices: list[str]) ->
         return settings
     if settings.sync_bn and settings.cards > 1:
         raise Refusal("--sync-bn needs an accelerator: no framework synchronises BatchNorm on the CPU.")
-    precision, possible = settings.precision, frameworks.profile(settings.framework).cpu_precisions
+    precision, installed = settings.precision, interpreters.named_or_active().installed
+    possible = frameworks.profile(settings.framework).precisions_on_cpu(installed)
     if precision == "amp":
         precision = "bf16" if cpu.has_bf16_units() and "bf16" in possible else "fp32"
         if precision == "fp32":

@@ -58,6 +58,8 @@ class PyTorchEngine:
         self.precision = adapter.choose_precision(spec.precision)
         if (spec.use_zero or spec.sync_bn) and adapter.distributed is not distributed:
             raise Refusal("--use-zero and --sync-bn need torch.distributed, which this device does not use.")
+        if spec.use_zero and self.world_size > 1 and adapter.release < (1, 13):
+            raise Refusal(f"--use-zero needs PyTorch 1.13 or later, and this is {torch.__version__}.")
         if CUDA_GRAPH in spec.fast_paths and not self.obstacle(CUDA_GRAPH):
             capture.prepare(adapter)
         if self.world_size > 1:

@@ -82,6 +82,10 @@ class PyTorchProfile(Profile):
             (f"torch=={build.torch}", f"torchvision=={build.torchvision}", *build.more), build.gigabytes
         )
 
+    def precisions_on_cpu(self, installed: Mapping[str, str]) -> frozenset[str]:
+        lacks_kernels = release(installed.get("torch", "2")) < (2,)
+        return frozenset({"fp32"}) if lacks_kernels else self.cpu_precisions
+
     def companions(self, installed: Mapping[str, str]) -> list[str]:
         major, minor = release(installed["torch"])[:2]
         if "torchvision" in installed or major not in TORCHVISION_MINOR_OFFSETS:

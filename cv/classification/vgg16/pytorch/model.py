@@ -11,11 +11,12 @@ from .. import layout
 class VGG(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.features = nn.Sequential()
+        layers = []
         for stage in layout.stages(config):
             for inputs, outputs in stage:
-                self.features.extend([nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)])
-            self.features.append(nn.MaxPool2d(2))
+                layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)]
+            layers.append(nn.MaxPool2d(2))
+        self.features = nn.Sequential(*layers)
         hidden = config.options["hidden"]
         self.classifier = nn.Sequential(
             *(nn.Linear(layout.flat_features(config), hidden), nn.ReLU(), nn.Dropout(layout.DROPOUT)),
