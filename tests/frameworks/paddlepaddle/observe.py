@@ -100,6 +100,7 @@ seen = {
     "one_npu": on_stand_in("ascend", "amp", ["npu"]),
     "no_npu": on_stand_in("ascend", "amp"),
     "nvidia": on_stand_in("nvidia", "amp", cuda_cards=1, casts=("float16", "bfloat16")),
+    "iluvatar": on_stand_in("iluvatar", "amp", ["iluvatar_gpu"]),
     "pascal": on_stand_in("nvidia", "amp", cuda_cards=1, casts=()),
     "gcu_bf16": on_stand_in("enflame", "bf16", ["gcu:0", "gcu:1"]),
     "signals_handled": len(handled),

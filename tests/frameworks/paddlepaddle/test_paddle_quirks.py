@@ -46,6 +46,7 @@ def test_a_fixed_scale_outlasts_a_checkpoint_of_another(seen):
 
 def test_a_single_plug_in_card_and_a_cuda_build_before_3_3_are_found(seen):
     assert (seen["one_npu"], seen["nvidia"]) == (["npu:0", "fp16"], ["gpu:0", "bf16"])
+    assert seen["iluvatar"] == ["iluvatar_gpu:0", "fp16"]
     assert "sees no npu:0; it has only the CPU" in seen["no_npu"]
 
 

@@ -118,3 +118,29 @@ def test_the_strategy_leaves_sigterm_to_us(report):
 
 def test_one_hosts_ranks_listen_only_on_loopback(report):
     assert (report["interfaces"], report["notices"]) == (["lo"], [])
+
+
+CARDS = """
+import json, types
+from unittest import mock
+import tensorflow as tf
+from trainzoo.engine import Placement
+from trainzoo.frameworks.tensorflow.runtime import open_device
+
+cards, found = [types.SimpleNamespace(name=f"GPU:{index}") for index in range(2)], {}
+config = mock.patch.multiple(tf.config, list_physical_devices=lambda kind: cards, set_visible_devices=mock.DEFAULT)
+details = {"get_device_details": lambda card: {"compute_capability": (8, 0)}, "set_memory_growth": mock.DEFAULT}
+with config as calls, mock.patch.multiple(tf.config.experimental, **details):
+    for vendor in ("nvidia", "iluvatar"):
+        device = open_device(Placement(vendor, local_rank=1))
+        found[vendor] = [calls["set_visible_devices"].call_args[0][0].name, *device.precisions]
+print(json.dumps(found))
+"""
+
+
+def test_a_rank_opens_its_own_card_and_believes_only_nvidia_s_capability():
+    done = run([framework_python("tensorflow"), "-c", CARDS], env={"PYTHONPATH": ROOT / "common"})
+    assert json.loads(done.stdout.splitlines()[-1]) == {
+        "nvidia": ["GPU:1", "bf16", "fp16", "fp32", "tf32"],
+        "iluvatar": ["GPU:1", "fp16", "fp32"],
+    }

@@ -34,6 +34,7 @@ class CudaDecoder:
         for start in range(0, len(pixels), UPLOAD_BYTES):
             piece = slice(start, start + UPLOAD_BYTES)
             self.held[piece].copy_(torch.tensor(pixels[piece]))
+        self.stream.wait_stream(self.runtime.current_stream())
         return True
 
     def _decode_jpegs(self, crops: np.ndarray, jpegs: np.ndarray) -> list[torch.Tensor]:
