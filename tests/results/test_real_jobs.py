@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import support
 from results.made_jobs import hw_records, scalars
 from support import losses, needs, private_lenet, train, trainzoo
 
@@ -71,3 +72,15 @@ def test_a_probe_that_fails_on_one_rank_does_not_fail_the_run(model):
     assert done["status"] == "finished"
     assert done["probes"]["forward_seconds_by_rank"] is None
     assert "every row is the same" in Path("job/train_1.log").read_text()
+
+
+def test_a_resume_that_takes_no_step_keeps_the_result(tmp_path):
+    framework = support.FRAMEWORKS[1 % len(support.FRAMEWORKS)]
+    folder = support.private_lenet(tmp_path, "mine", [framework])
+    earned = support.train("job", "--total-steps", 5, model=folder, framework=framework)
+    assert earned["samples_per_second"] > 0
+    assert support.train("job", "--resume", "job", model=folder, framework=framework) == earned
+    support.edit(folder / framework / "model.py", "84", "85")
+    assert "fc2" in support.refusal("train", folder, "--resume", "job", "--total-steps", 9, "--device", "cpu")
+    assert support.result("job") == earned
+    assert f"{earned['samples_per_second']:,.1f}" in (tmp_path / "job/report.html").read_text()

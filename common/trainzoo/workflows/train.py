@@ -149,7 +149,6 @@ def _run_job(
         stack.callback(console.close)
         if first_host:
             write_record(job / JOB_FILE, {"settings": asdict(settings), "command": facts["command"]})
-            (job / RESULT_FILE).unlink(missing_ok=True)
 
         def listener(event: Event) -> None:
             if recorder:
