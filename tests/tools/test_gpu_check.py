@@ -12,11 +12,10 @@ from trainzoo import devices
 
 SCRIPT = support.ROOT / "tools/gpu_check.py"
 SPEED = """
-import json, sys, time
+import json, sys
 row, side = sys.argv[2], sys.argv[4]
-if (row, side) == ("vit_b_16", "peer"):
+if (row, side) == ("vit_b_16", "peer") and "fp16" not in sys.argv:
     sys.exit("no timm")
-time.sleep(600 * (row == "gpt2" and "fp16" not in sys.argv))
 rate = {"samples_per_second": 300 if side == "ours" else 200, "data_wait_fraction": 0.01}
 print(json.dumps({"batch": 1, "cores": 1, side: rate}))
 """
@@ -35,14 +34,15 @@ def test_a_failed_or_late_part_is_recorded_and_a_second_run_goes_on(tmp_path, mo
     spec.loader.exec_module(check)
     check.SPEED, check.TESTS = [sys.executable, "-c", SPEED], [sys.executable, "-c", "print('9 passed')"]
     options = SimpleNamespace(
-        output=tmp_path / "out.json", minutes=0.1, photos=None, timm_script=None, precision="bf16"
+        output=tmp_path / "out.json", minutes=10, photos=None, timm_script=None, precision="bf16"
     )
     check.run_parts({"parts": {}}, options, 8 << 30)
     report = json.loads(options.output.read_text())
     assert report["parts"]["vit_b_16/peer"] == {"status": "failed", "output": ["no timm"]}
-    assert check.summary(report)[-1] == "gpt2: out of time; the peer: out of time"
+    assert check.summary(report)[3] == "vit_b_16: 300/s; the peer: failed"
+    assert check.Task(["sleep", 600]).end(deadline=0)["status"] == "out of time"
 
-    check.TESTS, options.precision, options.minutes = ["false"], "fp16", 10
+    check.TESTS, options.precision = ["false"], "fp16"
     check.run_parts(report, options, 8 << 30)
     assert check.summary(report)[0] == "CUDA tests: passed"
-    assert check.summary(report)[-1] == "gpt2: 300/s; the peer: 200/s; 1.50 times, data wait 1.0%"
+    assert check.summary(report)[3] == "vit_b_16: 300/s; the peer: 200/s; 1.50 times, data wait 1.0%"

@@ -259,6 +259,8 @@ def test_a_shipped_file_is_the_recipe_which_an_install_has_alone(dry, monkeypatc
     def runs(name):
         return dry("-e", name, "-f", "all", "-hw", "1p,8p", "--device", "cpu")["runs"]
 
+    # The batch follows the free memory, which the tests beside this one change.
+    monkeypatch.setattr("trainzoo.devices.cpu.usable_memory", lambda: 24 << 30)
     shipped_runs = {card.name: runs(card.name) for card in catalog.all_cards()}
     monkeypatch.setattr(shipped, "FOLDER", "absent")
     for name, with_file in shipped_runs.items():

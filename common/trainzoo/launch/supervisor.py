@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, Optional
 
@@ -86,7 +86,8 @@ class Supervisor:
                 self._start(commands)
                 while (outcome := self._poll() or self.watch(self)) is None:
                     time.sleep(POLL_SECONDS)
-                return outcome
+                # A job that was asked to stop is not started again.
+                return replace(outcome, cause="") if self.signals else outcome
             finally:
                 self._kill_all()
 

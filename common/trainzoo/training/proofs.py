@@ -83,9 +83,8 @@ class _Prover:
         with self._trial(name):
             began = time.perf_counter()
             self.engine.enable(name)
-            for _ in range(
-                1 + (steps_before_capture(self.feed.placement.world_size) if name == CUDA_GRAPH else 0)
-            ):
+            uncaptured = steps_before_capture(self.feed.placement.world_size) if name == CUDA_GRAPH else 0
+            for _ in range(uncaptured + 1):
                 self.rehearsal.warm_up(self.batch)
             self.proven.compile_seconds += time.perf_counter() - began
             for key, gap in self._distances(self.rehearsal.effects(self.batch)).items():

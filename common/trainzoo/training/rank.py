@@ -45,7 +45,7 @@ def explain(error: BaseException, plan: Plan) -> tuple[str, bool]:
 
 
 def _cause(error: BaseException) -> str:
-    """One line, for a fault that a fast path could have caused. The user's input and disks are no such faults."""
+    """One line, for a fault that a fast path could have caused. One that we can explain is not such a fault."""
     if isinstance(error, TrainzooError):
         return str(error) if isinstance(error, Disagreement) else ""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]

@@ -142,7 +142,8 @@ class Follower:
             settings=replace(
                 local.settings, stall_timeout=math.inf, start_epoch=first["settings"]["start_epoch"]
             ),
-            **{**{name: first[name] for name in ("classes", "relabel", "notices", "fast_paths")}, **files},
+            **{name: first[name] for name in ("classes", "relabel", "notices", "fast_paths")},
+            **files,
         )
 
     def _relay(self, event: Event) -> None:

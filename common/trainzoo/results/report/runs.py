@@ -89,7 +89,7 @@ def _holds_numbers(value: Any) -> bool:
 
 
 def checked_result(result: Any, source: Path) -> dict[str, Any]:
-    for name, kind in ({**_REQUIRED, **_OPTIONAL}).items():
+    for name, kind in {**_REQUIRED, **_OPTIONAL}.items():
         value = result.get(name) if isinstance(result, dict) else None
         if not isinstance(value, kind) and (value is not None or name in _REQUIRED):
             raise Refusal(f"Cannot read {source}: `{name}` is missing or of the wrong type.")
