@@ -7,6 +7,7 @@ import pytest
 import support
 
 from trainzoo import frameworks
+from trainzoo.devices import cpu
 from trainzoo.devices.base import Gpus
 from trainzoo.devices.selection import Hardware
 from trainzoo.errors import Refusal
@@ -88,7 +89,7 @@ def test_transformers_fits_the_installed_torch(torch, below):
 
 @pytest.mark.parametrize(("torch", "precision"), [("1.10.2", "fp32"), ("2.1.1", "bf16")])
 def test_amp_on_a_cpu_with_bf16_units_needs_torch_s_kernels_too(monkeypatch, torch, precision):
-    monkeypatch.setattr(fitting.cpu, "has_bf16_units", lambda: True)
+    monkeypatch.setattr(cpu, "has_bf16_units", lambda: True)
     monkeypatch.setattr(
         interpreters, "active", lambda: interpreters.Interpreter("", (3, 8), [], {"torch": torch})
     )
@@ -130,3 +131,17 @@ def test_the_cpu_runs_beside_a_plug_in_that_cannot_load(tmp_path):
         in support.run([support.framework_python("pytorch"), "-c", "import torch"], env=env, status=1).stderr
     )
     assert support.train("job", "--max-steps", 1, "--data-path", "synthetic", env=env)["device"] == "cpu"
+
+
+@pytest.mark.parametrize(("running", "spins"), [("1", "10000"), ("2", "300"), ("?", "300")])
+def test_threads_spin_less_beside_a_busy_process(tmp_path, monkeypatch, running, spins):
+    monkeypatch.setattr(cpu, "LOAD", tmp_path / "loadavg")
+    cpu.LOAD.write_text(f"0.52 0.58 0.59 {running}/467 12345\n")
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    assert cpu.thread_environment(2) == {
+        "OMP_NUM_THREADS": "2",
+        "GOMP_SPINCOUNT": spins,
+        "KMP_BLOCKTIME": "1",
+    }
+    monkeypatch.setenv("OMP_WAIT_POLICY", "ACTIVE")
+    assert cpu.thread_environment(2) == {"OMP_NUM_THREADS": "2"}

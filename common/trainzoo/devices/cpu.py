@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import platform
+import time
 import warnings
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,12 +25,28 @@ ALLOCATOR_ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
 }
 # A waiting OpenMP thread spins for 300,000 turns in GNU's library and 200 ms in Intel's. Beside another busy
-# process, it so takes the core from the thread that it waits for. These still bridge the gap between two operators.
-SHORT_SPINS = {"GOMP_SPINCOUNT": "300", "KMP_BLOCKTIME": "1"}
+# process, it so takes the core from the thread that it waits for. On a quiet machine, waking it costs more.
+SPINS_WHEN_BUSY, SPINS_WHEN_QUIET = 300, 10_000
+LOAD = Path("/proc/loadavg")
+LOAD_LOOKS, LOOK_SECONDS = 5, 0.002
+
+
+def _is_shared() -> bool:
+    """Whether some other thread is running at each of a few moments. Taken as so where that is unknown."""
+    for _ in range(LOAD_LOOKS):
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            if int(LOAD.read_text().split()[3].partition("/")[0]) == 1:
+                return False
+        time.sleep(LOOK_SECONDS)
+    return True
 
 
 def thread_environment(threads: int) -> dict[str, str]:
-    return {"OMP_NUM_THREADS": str(threads), **({} if "OMP_WAIT_POLICY" in os.environ else SHORT_SPINS)}
+    spins = {
+        "GOMP_SPINCOUNT": str(SPINS_WHEN_BUSY if _is_shared() else SPINS_WHEN_QUIET),
+        "KMP_BLOCKTIME": "1",
+    }
+    return {"OMP_NUM_THREADS": str(threads), **({} if "OMP_WAIT_POLICY" in os.environ else spins)}
 
 
 def _cpu_info(key: str) -> str:
