@@ -22,13 +22,11 @@ from trainzoo.frameworks.profile import (
 STORE_VARIABLE = "TRAINZOO_PADDLE_STORE"
 # The last NVIDIA build on pip's index. It brings none of the libraries of its CUDA 11.8.
 CUDA_BUILD = (
-    *(
-        "paddlepaddle-gpu==2.6.2",
-        "numpy<2",
-        "setuptools",
-        "nvidia-cudnn-cu11==8.9.6.50",
-        "nvidia-nccl-cu11==2.21.5",
-    ),
+    "paddlepaddle-gpu==2.6.2",
+    "numpy<2",
+    "setuptools",
+    "nvidia-cudnn-cu11==8.9.6.50",
+    "nvidia-nccl-cu11==2.21.5",
     *(f"nvidia-{name}-cu11" for name in ("cublas", "cuda-runtime", "cuda-nvrtc", "curand")),
 )
 CUDA_BUILD_GPUS = (450, 5.0, 9.9)  # the oldest driver, and the range of compute capabilities
