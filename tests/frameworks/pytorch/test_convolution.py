@@ -27,12 +27,13 @@ def compare(rows=5, side=(15, 18), widths=(128, 136), frozen=False, first=False,
             found = torch.autograd.grad(found[0].square().sum(), sources[:2])
         seen.append([output, *found])
     errors = [((a - b).norm() / a.norm()).item() for a, b in zip(*seen, strict=True)]
-    return path and ("winograd" if path is winograd.gradients else "windows"), max(errors)
+    return path and ("winograd" if path is winograd.gradients else path.args[0].__name__[4:]), max(errors)
 
 torch.manual_seed(0)
 print(json.dumps([compare(**case) for case in json.loads(sys.argv[1])]))
 """
 USUAL = {"kernel_size": 3, "padding": 1}
+DEPTHWISE = {"kernel_size": 7, "padding": 3, "groups": 24, "widths": [24, 24]}
 CASES = {
     "winograd": [
         USUAL,
@@ -52,7 +53,20 @@ CASES = {
         {"kernel_size": 1, "rows": 1},
         {"kernel_size": 3, "frozen": True},
     ],
+    "columns": [
+        DEPTHWISE,
+        {**DEPTHWISE, "side": [7, 7], "bias": False},
+        {**DEPTHWISE, "kernel_size": 5, "padding": 2},
+        {**DEPTHWISE, "kernel_size": [1, 11], "padding": [0, 5]},
+        {**DEPTHWISE, "kernel_size": 4, "padding": 0},
+        {**DEPTHWISE, "frozen": True},
+        {**DEPTHWISE, "first": True},
+        {**DEPTHWISE, "twice": True},
+    ],
     None: [
+        {**DEPTHWISE, **USUAL},
+        {**DEPTHWISE, "stride": 2},
+        {**DEPTHWISE, "widths": [24, 48]},
         {**USUAL, "side": [4, 4]},
         {**USUAL, "widths": [32, 64]},
         {**USUAL, "widths": [64, 64], "rows": 1},

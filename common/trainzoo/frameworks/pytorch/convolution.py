@@ -1,4 +1,4 @@
-"""A convolution's gradients as matrix products: the weight's alone, or both by Winograd's method.
+"""A convolution's gradients by quicker means: as matrix products, by Winograd's method, or a few columns at a time.
 
 With AVX2, oneDNN's kernel for the weight's runs at half the speed of its forward one, and BLAS is quicker.
 """
@@ -15,6 +15,7 @@ from trainzoo.values import release
 
 # Below these, copying the windows costs what the product saves.
 LEAST_CHANNELS, LEAST_POSITIONS = 128, 49
+DEPTHWISE_COLUMNS = 3  # for a wider kernel, oneDNN has only a general weight gradient, which is far slower
 WINDOW_BYTES = 16 << 20  # copied at a time
 
 
@@ -22,10 +23,19 @@ def _is_wide(layer: torch.nn.Conv2d) -> bool:
     return min(layer.in_channels, layer.out_channels) >= LEAST_CHANNELS
 
 
-def _weight_gradient(
-    features: torch.Tensor, gradient: torch.Tensor, weight: torch.Tensor, stride: Any, padding: Any
+def _is_large_depthwise(layer: torch.nn.Conv2d) -> bool:
+    is_depthwise = 1 < layer.groups == layer.in_channels == layer.out_channels
+    return is_depthwise and layer.stride == (1, 1) and layer.kernel_size[1] > DEPTHWISE_COLUMNS
+
+
+def _channels_last(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.contiguous(memory_format=torch.channels_last)
+
+
+def _by_windows(
+    layer: Any, features: torch.Tensor, gradient: torch.Tensor, weight: torch.Tensor
 ) -> torch.Tensor:
-    total = torch.zeros_like(weight)
+    total, stride, padding = torch.zeros_like(weight), layer.stride, layer.padding
     matrix = total.permute(0, 2, 3, 1).view(len(weight), -1)
     images = max(1, WINDOW_BYTES // (gradient.shape[2:].numel() * matrix.shape[1] * weight.element_size()))
     for inputs, outputs in zip(features.split(images), gradient.split(images)):
@@ -37,14 +47,31 @@ def _weight_gradient(
     return total
 
 
-def _by_windows(
-    layer: torch.nn.Conv2d, features: torch.Tensor, gradient: torch.Tensor, weight: torch.Tensor, wanted: Any
+def _by_onednn(layer: torch.nn.Conv2d, padding: Any, which: int, *tensors: torch.Tensor) -> torch.Tensor:
+    """The gradient of the features (0) or the weight (1), from the outputs' gradient, the features and the weight."""
+    geometry = (layer.stride, padding, (1, 1), False, (0, 0), layer.groups)
+    return torch.ops.aten.convolution_backward(*tensors, None, *geometry, (which == 0, which == 1, False))[
+        which
+    ]
+
+
+def _by_columns(
+    layer: torch.nn.Conv2d, features: torch.Tensor, gradient: torch.Tensor, weight: torch.Tensor
+) -> torch.Tensor:
+    (down, across), parts = map(int, layer.padding), []
+    padded = torch.nn.functional.pad(features, (across, across))
+    for first in range(0, weight.shape[3], DEPTHWISE_COLUMNS):
+        columns = weight[..., first : first + DEPTHWISE_COLUMNS]
+        seen = padded[..., first : first + gradient.shape[3] + columns.shape[3] - 1]
+        parts.append(_by_onednn(layer, (down, 0), 1, gradient, *map(_channels_last, (seen, columns))))
+    return _channels_last(torch.cat(parts, 3))
+
+
+def _apart(
+    of_weight: Any, layer: torch.nn.Conv2d, features: Any, gradient: Any, weight: Any, wanted: Any
 ) -> tuple[Any, Any]:
-    geometry, plain = (layer.stride, layer.padding), ((1, 1), False, (0, 0), 1)  # not dilated or grouped
-    of_features, _, _ = torch.ops.aten.convolution_backward(
-        gradient, features, weight, None, *geometry, *plain, (wanted[0], False, False)
-    )
-    return of_features, _weight_gradient(features, gradient, weight, *geometry) if wanted[1] else None
+    of_features = _by_onednn(layer, layer.padding, 0, gradient, features, weight) if wanted[0] else None
+    return of_features, of_weight(layer, features, gradient, weight) if wanted[1] else None
 
 
 class _Convolve(torch.autograd.Function):
@@ -54,7 +81,9 @@ class _Convolve(torch.autograd.Function):
     ) -> torch.Tensor:
         context.save_for_backward(features, weight)
         context.gradients = gradients
-        return torch.nn.functional.conv2d(features, weight, bias, layer.stride, layer.padding)
+        return torch.nn.functional.conv2d(
+            features, weight, bias, layer.stride, layer.padding, 1, layer.groups
+        )
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
@@ -73,9 +102,11 @@ class ProductConv2d(torch.nn.Conv2d):
             or torch.is_autocast_enabled("cpu")
         ):
             return None
+        if self.groups > 1:
+            return functools.partial(_apart, _by_columns, self)
         if winograd.suits(self) and winograd.repays(features):
             return winograd.gradients
-        return functools.partial(_by_windows, self) if _is_wide(self) else None
+        return functools.partial(_apart, _by_windows, self) if _is_wide(self) else None
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         if self.training and (gradients := self._quicker_gradients(features)):
@@ -92,8 +123,11 @@ def use_product_gradients(network: torch.nn.Module) -> None:
     for layer in network.modules():
         if (
             type(layer) is torch.nn.Conv2d
-            and (_is_wide(layer) or winograd.suits(layer))
-            and (layer.groups, layer.dilation, layer.padding_mode) == (1, (1, 1), "zeros")
+            and (
+                _is_large_depthwise(layer)
+                or (layer.groups == 1 and (_is_wide(layer) or winograd.suits(layer)))
+            )
+            and (layer.dilation, layer.padding_mode) == ((1, 1), "zeros")
             and not isinstance(layer.padding, str)
         ):
             layer.__class__ = ProductConv2d
