@@ -188,3 +188,21 @@ def test_a_damaged_header_gives_pixels_or_a_cause(format, changes):
         assert decode_image(bytes(content), 3).shape[2] == 3
     except UnreadableSample as error:
         assert changes and str(error)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (24, 16, 1)),
+        ({"progressive": True}, (24, 16, 1)),
+        ({"icc_profile": bytes(9000)}, (24, 16, 1)),
+        ({"exif": orientation(6)}, (16, 24, 6)),
+    ],
+)
+def test_a_jpeg_s_header_gives_its_upright_size(tmp_path, options, expected):
+    Image.new("RGB", (24, 16)).save(path := tmp_path / "photo.jpg", **options)
+    assert decode.read_header(str(path)) == decode.read_header(path.read_bytes()) == expected
+
+
+def test_a_header_past_the_limit_still_gives_its_size():
+    assert decode.read_header(huge_jpeg(12_000)) == (12_000, 12_000, 1)

@@ -29,6 +29,7 @@ HEIC_REMEDY = "install the heic extra (pip install pillow-heif), or convert to J
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _APP1, START_OF_SCAN = 0xE1, 0xDA
+_JPEG_HEADER_BYTES = 4096
 _ORIENTATION_TAG = 0x0112
 # EXIF orientation -> (swap the axes, then the step down the rows, the step along the columns)
 ORIENTATIONS = {
@@ -134,9 +135,14 @@ def segments(jpeg: bytes) -> Iterator[tuple[int, int]]:
         at += 2 + (jpeg[at + 2] << 8 | jpeg[at + 3])
 
 
-def jpeg_orientation(jpeg: bytes) -> int:
+def _is_plainly_upright(jpeg: bytes) -> bool:
+    """Whether its pixels begin before any segment that could hold an orientation."""
     markers = (marker for marker, _ in segments(jpeg) if marker in (_APP1, START_OF_SCAN))
-    if next(markers, _APP1) != _APP1:  # the segment where an orientation would be
+    return next(markers, _APP1) != _APP1
+
+
+def jpeg_orientation(jpeg: bytes) -> int:
+    if _is_plainly_upright(jpeg):
         return 1
     with _quiet():
         return orientation_of(open_image(jpeg))
@@ -162,10 +168,21 @@ def rotated(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return np.ascontiguousarray((pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step])
 
 
+def _upright_jpeg_size(source: str | bytes) -> tuple[int, int] | None:
+    """Where the first bytes tell, which takes a fraction of Pillow's time."""
+    with contextlib.suppress(OSError, UnreadableSample):
+        with open(source, "rb", buffering=0) if isinstance(source, str) else io.BytesIO(source) as file:
+            head = file.read(_JPEG_HEADER_BYTES)
+        return ordinary_jpeg_size(head) if _is_plainly_upright(head) else None
+    return None
+
+
 def read_header(source: str | bytes) -> tuple[int, int, int]:
     """Of a file or its content: the upright width and height, and the orientation. Raises UnreadableSample."""
     if isinstance(source, str) and not os.path.isfile(source):  # a pipe must not hang the run
         raise UnreadableSample("not a file")
+    if size := _upright_jpeg_size(source):
+        return size[1], size[0], 1
     try:
         with _quiet(), open_image(source) as image:
             if image.format == "TIFF" and orientation_of(image) != 1:
