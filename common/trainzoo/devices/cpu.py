@@ -17,11 +17,12 @@ CGROUP = Path("/sys/fs/cgroup")
 # A heap that is kept can also lie on transparent huge pages (from glibc 2.35), which spares TLB misses.
 # Its caches of small blocks are off: they hold the offcuts of aligned tensors, so that the gaps between
 # those never merge and the heap grows for many steps.
+HUGE_PAGES = "glibc.malloc.hugetlb=1"
 ALLOCATOR_ENVIRONMENT = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
     "MALLOC_TOP_PAD_": str(256 << 20),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
+    "GLIBC_TUNABLES": f"{HUGE_PAGES}:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
 }
 # A waiting OpenMP thread spins for 300,000 turns in GNU's library and 200 ms in Intel's. Beside another busy
 # process, it so takes the core from the thread that it waits for. On a quiet machine, waking it costs more.

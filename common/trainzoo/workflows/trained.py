@@ -13,6 +13,7 @@ from trainzoo.card import ModelCard
 from trainzoo.checkpoints import encoders
 from trainzoo.checkpoints import format as checkpoints
 from trainzoo.checkpoints.sources import find_base
+from trainzoo.devices.cpu import HUGE_PAGES
 from trainzoo.devices.selection import Hardware, select_hardware
 from trainzoo.errors import Refusal
 from trainzoo.launch import interpreters
@@ -75,6 +76,11 @@ def chat(trained: Trained, options: dict[str, Any], framework: str | None, devic
         raise Refusal(f"{trained.card.name} is no chat model. Use `trainzoo predict`.")
     hardware, framework = one_device(device), framework or trained.settings.framework
     arguments, purposes = trained.loading(framework)
+    if (
+        hardware.vendor == "cpu"
+    ):  # a token takes thousands of small blocks, so glibc keeps its caches of those
+        tunables = {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", HUGE_PAGES)}
+        hardware = replace(hardware, environment={**hardware.environment, **tunables})
     # A descriptor of its own, since what the framework prints goes to a log.
     with open(os.dup(sys.stdout.fileno()), "wb") as output:
         arguments.update(vendor=hardware.vendor, output=output.fileno(), options=options)

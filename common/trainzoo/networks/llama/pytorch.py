@@ -58,9 +58,13 @@ class RMSNorm(nn.Module):
         self.weight, self.epsilon = nn.Parameter(torch.ones(width)), epsilon
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        if not _is_compiling() and torch.is_inference_mode_enabled() and hasattr(torch, "rms_norm"):
-            return torch.rms_norm(states.float(), states.shape[-1:], self.weight, self.epsilon)  # one call
-        return _Normalize.apply(states.float(), self.weight, self.epsilon)
+        states, weight = states.float(), self.weight
+        if _is_compiling() or not torch.is_inference_mode_enabled() or not hasattr(torch, "rms_norm"):
+            return _Normalize.apply(states, weight, self.epsilon)
+        if states.is_cpu and (width := states.shape[-1]) == states.numel():  # one token: a third of the calls
+            mean_square = torch.linalg.vector_norm(states).item() ** 2 / width
+            return (states * weight).mul_((mean_square + self.epsilon) ** -0.5)
+        return torch.rms_norm(states, states.shape[-1:], weight, self.epsilon)
 
 
 def _linear(inputs: int, outputs: int, bias: bool) -> nn.Linear:
