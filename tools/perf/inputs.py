@@ -120,12 +120,14 @@ def imagenet(split: Split) -> Sequence[object]:
     return links
 
 
-def empty_files(split: Split) -> Sequence[object]:
-    """For the index, which reads no image."""
+def sparse_files(split: Split) -> Sequence[object]:
+    """For the index, which decodes no image. They have the sizes of ImageNet's JPEGs, and take no room."""
+    rng = random.Random(split.name)
     for index in range(split.count):
         path = split.folder / split.name / str(index % 32) / f"{index}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        with path.open("wb") as file:
+            file.truncate(rng.randrange(20_000, 200_000))
     return []
 
 

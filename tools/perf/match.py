@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from trainzoo import catalog, files
@@ -20,9 +21,19 @@ from .workspace import Workspace
 SHOWN_CHARACTERS = 400
 
 
+def _home_without_graphs(home: Path) -> Path:
+    home.mkdir()
+    for entry in files.home().iterdir():
+        if entry.name != "graphs":
+            (home / entry.name).symlink_to(entry)
+    return home
+
+
 def turn(row: Row, contestant: Contestant, workspace: Workspace) -> readers.Reading:
     with files.scratch_folder() as output, contextlib.ExitStack() as beside:
         argv, env = workspace.command(row, contestant, output), workspace.environment(row, contestant)
+        if "predictions" in contestant.reader and not row.primer:
+            env["TRAINZOO_HOME"] = str(_home_without_graphs(output / "home"))
         if row.busy:
             beside.enter_context(running.started([sys.executable, "-c", "while True: pass"]))
         finished = running.run(argv, env, row.cores, MEMORY in row.targets, contestant.reader == "timm_log")
@@ -59,8 +70,8 @@ def play(row: Row, workspace: Workspace, rounds: int) -> dict[str, Any]:
     contestants = prepare(row, workspace)
     readings: dict[Contestant, list[readers.Reading]] = {each: [] for each in contestants}
     began = time.perf_counter()
-    for part in (each for each in contestants if each.share < 1):
-        turn(row, part, workspace)  # untimed, or only the first side would make the graph that both use
+    if row.primer:
+        turn(replace(row, size=row.primer), row.ours, workspace)
     for number in range(rounds):
         # Every other round is in reverse order, so that a machine which slows down favours nobody.
         for contestant in contestants[:: -1 if number % 2 else 1]:

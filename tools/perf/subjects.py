@@ -110,6 +110,7 @@ VIT = Subject(
     f"--pretrained {PLAIN_RECIPE}",
     "imagenet",
     c.image_loop("transformers", "google/vit-base-patch16-224"),
+    job_flags="--warmup-steps 0",  # its weights name other classes than the data does, so it needs a step for a head
 )
 DETR_WEIGHTS = "facebook/detr-resnet-50"
 DETR = Subject(

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from trainzoo.acceleration import MANY_INPUTS
+
 from . import contestants as c
 from . import subjects as s
 from .row import FIRST_WORD, MEMORY, RATE, SECONDS, Contestant, Row, Subject
@@ -74,7 +76,13 @@ def one_by_one(row: Row, inputs: int) -> Row:
 
 def tenfold(row: Row, inputs: int) -> Row:
     tenth = replace(row.ours, title="trainzoo on a tenth", share=0.1)
-    return variant(row, "tenfold", size=inputs, peers=(tenth,), targets={RATE: TENFOLD, MEMORY: LEVEL})
+    targets = {RATE: TENFOLD, MEMORY: LEVEL}
+    return variant(row, "tenfold", size=inputs, peers=(tenth,), targets=targets, primer=inputs // 10)
+
+
+def again(row: Row) -> Row:
+    """A later run of the same job."""
+    return variant(row, "again", primer=max(row.size, MANY_INPUTS))
 
 
 def with_system_prompt(row: Row, inputs: int) -> Row:
@@ -203,10 +211,14 @@ ROWS = [
     WHISPER,
     generate(s.WHISPER_BASE, 8, 8),
     RESNET50,
+    again(RESNET50),
     by_command(RESNET50),
+    again(by_command(RESNET50)),
     first_answer(RESNET50),
+    again(first_answer(RESNET50)),
     one_by_one(RESNET50, 32),
     RESNET18,
+    again(RESNET18),
     one_by_one(RESNET18, 64),
     tenfold(RESNET18, 1000),
     predict(s.VIT, 100, 8),
@@ -219,9 +231,11 @@ ROWS = [
     predict(s.POSE, 100, 4),
     predict(s.EDSR, 24, 1, LEVEL),
     MINILM,
+    again(MINILM),
     one_by_one(MINILM, 200),
     tenfold(MINILM, 4000),
     DISTILBERT,
+    again(DISTILBERT),
     by_command(DISTILBERT),
     first_answer(DISTILBERT),
     one_by_one(DISTILBERT, 100),
@@ -280,7 +294,7 @@ ROWS = [
     train(s.pretraining("bert_base", 128), 2, 3, LEVEL),
     load("jpeg", "", 30, *TORCHVISION, TF_DATA),
     load("cache", "--cache-dataset", 30, *TORCHVISION),
-    index("folders", "resnet50", "empty_files", 100_000),
+    index("folders", "resnet50", "sparse_files", 100_000),
     index("coco", "yolov3", "objects", 5000, "pycocotools>=2.0.7"),
     start("help", "--help"),
     start("list", "list"),

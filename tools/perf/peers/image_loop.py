@@ -15,10 +15,11 @@ def with_timm(paths: list[str]) -> list[str]:
     return [str(label) for label in probs.topk(5).indices[:, 0].tolist()]
 
 
-def with_transformers(paths: list[str]) -> list[str]:
+def with_transformers(paths: list[str]) -> list[int]:
+    """Numbers, which are not compared: the job has a head of its own."""
     images = processor([Image.open(path).convert("RGB") for path in paths], return_tensors="pt")
     probs = model(**images.to(DEVICE)).logits.softmax(1)
-    return [str(label) for label in probs.topk(5).indices[:, 0].tolist()]
+    return probs.topk(5).indices[:, 0].tolist()
 
 
 def detect(paths: list[str]) -> list[dict]:
