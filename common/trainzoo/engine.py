@@ -182,6 +182,7 @@ class EngineSpec:
     ema: bool = False
     channels_last: bool = True
     fast_paths: Sequence[str] = ()  # those that may be enabled later
+    only_evaluates: bool = False  # then `compile` is for `predict`
     varied_lengths: bool = False  # of the training batches
     varied_sizes: bool = False  # of their images
     sync_bn: bool = False

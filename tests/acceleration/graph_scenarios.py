@@ -128,6 +128,16 @@ def damaged():
     return {**outcome(forward_of(IMAGES), IMAGES), "kept": entry.exists()}
 
 
+def one_by_one():
+    """Cheap inputs, however many, do not repay a graph while they come singly."""
+    shutil.rmtree(files.home() / "graphs", ignore_errors=True)
+    forward = forward_of(IMAGES)
+    for _ in range(MANY_INPUTS + 1):
+        forward.expect(1)
+        forward(batch_for(IMAGES, 1))
+    return outcome(forward, IMAGES)
+
+
 def slow():
     proof.MOST_SLOWDOWN = -float("inf")
     found = outcome(made(IMAGES), IMAGES)
@@ -143,6 +153,7 @@ print(
             **{task: outcome(made(engine), engine) for task, engine in ENGINES.items()},
             **{name: planted(*fault) for name, fault in FAULTS.items()},
             "few": outcome(made(IMAGES, later=0), IMAGES),
+            "one by one": one_by_one(),
             "damaged": damaged(),
             "slow": slow(),
             "stored": stored(),

@@ -66,7 +66,7 @@ class TestInPyTorch:
         assert first["error"] == 0 or fault == "random"
 
     def test_a_graph_must_repay_its_making_and_be_no_slower(self, outcomes):
-        assert outcomes["few"] == {"graph": False, "error": 0, "said": ""}
+        assert outcomes["few"] == outcomes["one by one"] == {"graph": False, "error": 0, "said": ""}
         assert not outcomes["slow"]["graph"] and "slower" in outcomes["slow"]["said"]
 
     def test_the_plain_network_takes_over_from_a_graph_that_fails(self, outcomes):

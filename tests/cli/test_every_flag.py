@@ -46,7 +46,7 @@ def observed(card, given):
     plan = planning.make_plan(run, planning.open_data(run))
     feed = Feed(plan, Placement(), None)
     schedule = Schedule(plan.settings, len(feed.splits["train"]))
-    streams = (feed.training_batches(0, 1), feed.evaluation_batches()[1])
+    streams = (feed.training_batches(0, 1), feed.stream(feed.evaluation_requests("val", 0)))
     seen = [
         asdict(engine_spec(plan.settings, plan.network, len(plan.classes), Placement())),
         plan.pixel_caches,

@@ -40,6 +40,8 @@ def spoil():
 
 class Faulty(torch.nn.Module):
     def forward(self, logits):
+        if torch.compiler.is_compiling() and not self.training:
+            return logits * spoil()
         if torch.compiler.is_compiling():
             return logits.detach() + (logits - logits.detach()) * spoil()  # only the gradient is wrong
         if FAULT == "waits" and os.environ.get("RANK", "1") == "1":
@@ -225,6 +227,38 @@ def test_each_framework_s_compiler_gives_the_plain_losses(data, plain, framework
     assert_follows(plain(*same_masks, framework=framework))
 
 
+@pytorch
+@pytest.mark.slow
+def test_an_evaluation_is_compiled_on_request_and_proves_itself(data, faulty):
+    trained = support.train("trained", *FLAGS, "--data-path", data, model=faulty)
+    words = ["train", faulty, "--test-only", "--resume", "trained", "--compile", "--output-dir"]
+    support.trainzoo(*words, "job")
+    found = support.result("job")
+    assert (found["fast_paths"], found["compile_seconds"] > 0) == (["compile"], True)
+    assert found["eval"] == pytest.approx(trained["eval"], rel=1e-5)
+    assert (
+        "its output is 50.00% from"
+        in support.trainzoo(*words, "no", env={"FAULT": "miscomputes"}, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("framework", "before", "given", "kept", "idle"),
+    [
+        ("pytorch", {"compile": True}, {}, [], ""),
+        ("pytorch", {"fast_paths": "compile,cuda_graph"}, {}, [], ""),
+        ("pytorch", {}, {"compile": True}, ["compile"], ""),
+        ("pytorch", {}, {"fast_paths": "compile,cuda_graph"}, ["compile"], "cuda_graph."),
+        ("pytorch", {"shard": True}, {"compile": True}, [], "compile."),
+        ("tensorflow", {}, {"compile": True}, [], "compile."),
+    ],
+)
+def test_an_evaluation_keeps_only_a_compile_that_was_asked_of_it(framework, before, given, kept, idle):
+    notices, settings = [], Settings("resnet50", framework, mode="evaluate", **before, **given)
+    assert fast_paths.for_mode(settings, given, notices).named_fast_paths == kept
+    assert "".join(notices).rpartition(" ")[2] == idle
+
+
 @support.needs("tensorflow")
 @pytest.mark.slow
 def test_xla_is_not_refused_for_drawing_other_masks(data):
@@ -242,6 +276,9 @@ def test_xla_is_not_refused_for_drawing_other_masks(data):
         ("pytorch", "nvidia", 2000, {"auto_compile": False, "mixup": 0.2}, "cuda_graph"),
         ("pytorch", "nvidia", 2000, {"fast_paths": "off"}, ""),
         ("pytorch", "nvidia", 2000, {"fast_paths": "gpu_decode"}, "gpu_decode"),
+        ("pytorch", "nvidia", 2000, {"mode": "evaluate"}, "compile"),
+        ("pytorch", "nvidia", 1999, {"mode": "evaluate"}, ""),
+        ("mindspore", "ascend", 2000, {"mode": "evaluate"}, ""),
         ("pytorch", "iluvatar", 2000, {}, "compile cuda_graph"),
         ("pytorch", "cpu", 2000, {}, ""),
         ("tensorflow", "nvidia", 2000, {}, "compile"),

@@ -2,8 +2,9 @@
 
 # From this release on, PyTorch has all that pytorch.py uses.
 FIRST_PYTORCH = (2, 4)
-# From this many inputs on, a graph is always made. Any cost that is left, the next start repays.
+# For this many inputs at once, a graph is always made. Any cost that is left, the next start repays.
 MANY_INPUTS = 100
+SAMPLE_IMAGES = 2  # on which a graph is proved
 
 
 class Unfit(Exception):

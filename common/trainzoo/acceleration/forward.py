@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from trainzoo.acceleration import FIRST_PYTORCH, MANY_INPUTS, Unfit
+from trainzoo.acceleration import FIRST_PYTORCH, MANY_INPUTS, SAMPLE_IMAGES, Unfit
 from trainzoo.acceleration.graph import Graph
 from trainzoo.acceleration.proof import Sample, prove
 from trainzoo.acceleration.store import Store, weights_digest
@@ -22,7 +22,7 @@ from trainzoo.values import release
 
 # Making a graph takes about this long, and as long again as so many inputs. It then saves this share of the time.
 MAKING_SECONDS, MAKING_INPUTS, SAVED_SHARE = 2.0, 6, 0.3
-SAMPLES, SAMPLE_IMAGES = 2, 2
+SAMPLES = 2
 # These say nothing of the network, so the next process tries again.
 _PASSING_FAULTS = (ImportError, MemoryError, OSError)
 
@@ -48,6 +48,7 @@ class Forward:
         self._engine: Engine | None = None
         self._samples: list[Sample] = []
         self._inputs, self._seconds = 0, 0.0  # so far, on the plain network
+        self._most_asked = 0  # inputs, in one request
         is_plain_cpu = (framework, spec.placement.vendor, spec.precision) == ("pytorch", "cpu", "fp32")
         self._is_open = fast and is_plain_cpu  # whether a graph may yet be made
         self._store = Store(spec) if self._is_open else None
@@ -76,10 +77,12 @@ class Forward:
 
     def expect(self, now: int, later: int = 0) -> None:
         """Say how many inputs come next, and how many are known to follow those."""
+        self._most_asked = max(self._most_asked, now + later)
         if self._is_open and self._samples:
             each = self._seconds / max(self._inputs, 1)
-            repays = (now + later) * each * SAVED_SHARE > MAKING_SECONDS + MAKING_INPUTS * each
-            if repays or self._inputs + now + later >= MANY_INPUTS:
+            ahead = max(now + later, self._inputs)  # a series of calls may well go on for as long again
+            repays = ahead * each * SAVED_SHARE > MAKING_SECONDS + MAKING_INPUTS * each
+            if repays or self._most_asked >= MANY_INPUTS:
                 self._make()
         self._inputs += now
 

@@ -102,6 +102,7 @@ class Profile(abc.ABC):
     cpu_precisions: frozenset[str] = frozenset({"fp32"})
     fast_paths: tuple[str, ...] = ("compile",)
     compile_pays_from = 2000  # steps, on an accelerator
+    compiles_evaluation = False
     compile_keeps_dropout = True  # its masks
     compiles_any_length = False  # or else each length of text is compiled anew
 

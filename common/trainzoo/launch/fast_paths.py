@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from trainzoo import devices, frameworks
@@ -25,19 +26,37 @@ def with_compile_flags(given: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**given, "compile": bool(compiles), "auto_compile": compiles is not False}
 
 
+def _suits_mode(fast_path: str, settings: Settings) -> bool:
+    compiles = frameworks.profile(settings.framework).compiles_evaluation and not settings.shard
+    return settings.trains or (settings.mode == "evaluate" and fast_path == COMPILE and compiles)
+
+
+def for_mode(settings: Settings, given: Mapping[str, Any], notices: list[str]) -> Settings:
+    """An evaluation takes over no fast path from the run that it resumes, and has none but `compile`."""
+    if settings.trains or not settings.named_fast_paths:
+        return settings
+    asked = [*given.get("fast_paths", "").split(","), *([COMPILE] if given.get("compile") else [])]
+    named = [name for name in settings.named_fast_paths if name in asked]
+    kept = [name for name in named if _suits_mode(name, settings)]
+    if idle := [name for name in named if name not in kept]:
+        notices.append(
+            f"These fast paths are for training steps, and do not run in this mode: {', '.join(idle)}."
+        )
+    return replace(settings, compile=False, fast_paths=",".join(kept) or AUTO)
+
+
 def obstacle(fast_path: str, settings: Settings, task: TaskSpec, vendor: str) -> str | None:
     """What can be known without the framework."""
     if fast_path not in frameworks.profile(settings.framework).fast_paths:
         return f"{settings.framework} does not have it"
+    if not _suits_mode(fast_path, settings):
+        return "it is not for this mode"
     if fast_path not in devices.vendor(vendor).fast_paths:
         return f"it is not for {devices.vendor(vendor).title} devices"
     return task.modality.decoding_obstacle(settings) if fast_path == GPU_DECODE else None
 
 
-def check_named(settings: Settings, task: TaskSpec, vendor: str, notices: list[str]) -> None:
-    if settings.named_fast_paths and not settings.trains:
-        notices.append("Fast paths are for training steps, so none runs in this mode.")
-        return
+def check_named(settings: Settings, task: TaskSpec, vendor: str) -> None:
     for name in settings.named_fast_paths:
         if reason := obstacle(name, settings, task, vendor):
             raise Refusal(
@@ -46,7 +65,7 @@ def check_named(settings: Settings, task: TaskSpec, vendor: str, notices: list[s
 
 
 def choose(settings: Settings, task: TaskSpec, vendor: str, steps: int) -> list[str]:
-    """For a run with this many steps to go. On a CPU no fast path is faster, so only a named one runs."""
+    """For a run with this many steps to go, or batches to evaluate. On a CPU only a named one runs: none is faster."""
 
     def suits(name: str) -> bool:
         fewest = frameworks.profile(settings.framework).compile_pays_from if name == COMPILE else FEWEST_STEPS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -133,6 +134,9 @@ def choose_output(run: Run) -> str | None:
 
 
 def _steps_to_run(run: Run, dataset: Dataset) -> int:
+    if run.settings.mode == "evaluate" and dataset.val:
+        batch = run.settings.eval_batch_size or run.settings.micro_batch
+        return math.ceil(len(dataset.val) / (batch * run.settings.cards))
     if dataset.train is None or not run.settings.trains:
         return 0
     schedule, info = Schedule(run.settings, len(dataset.train)), run.earlier and run.earlier.info

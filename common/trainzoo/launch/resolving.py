@@ -188,6 +188,7 @@ def resolve(
         settings = recipes.adapted(settings, recipe, asked, notices)
     settings = _unstated(settings, card, hardware, asked)
     notices += checking.idle_flags(settings, card, given)
-    fast_paths.check_named(settings, card.task_spec, hardware.vendor, notices)
+    settings = fast_paths.for_mode(settings, given, notices)
+    fast_paths.check_named(settings, card.task_spec, hardware.vendor)
     fixed = frozenset([*before, *given, *(stated if evaluates else ())])
     return Run(card, settings, network, hardware, earlier, start.file, weights, notices, footprint, fixed)

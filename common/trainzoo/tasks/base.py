@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Callable
@@ -53,15 +54,18 @@ def model_config(settings: Settings, num_classes: int) -> ModelConfig:
 
 
 class BaseBatches(abc.ABC):
-    # The training samples' lengths, if batches should hold samples of about one length.
-    lengths: np.ndarray | None = None
-    all_lengths: Mapping[str, np.ndarray] = {}  # of each split, which is then evaluated longest first
+    # The lengths of each split's samples, if batches should hold samples of about one length.
+    all_lengths: Mapping[str, np.ndarray] = {}
     varied_lengths = False  # of the training batches, even without that
     varied_sizes = False  # of their images
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings, self.splits = setup, setup.settings, setup.splits
         self.augment = find_augment(setup.module)
+
+    @functools.cached_property
+    def lengths(self) -> np.ndarray | None:
+        return self.all_lengths.get("train")
 
     def augmented(self, request: Request, index: int, sample: Arrays) -> Arrays:
         """A training sample after the model's `augment`, which may change its values alone."""

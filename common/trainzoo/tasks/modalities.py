@@ -11,6 +11,7 @@ A task names one of these, or its own subclass. What needs more than the standar
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ from trainzoo.settings import Settings
 
 if TYPE_CHECKING:
     from trainzoo.data.dataset import Dataset
+
+CACHED_PIXELS = 4 * 224 * 224  # for each thread
 
 
 class Modality:
@@ -41,6 +44,10 @@ class Modality:
     def relative_size(self, settings: Any, recipe: Mapping[str, Any]) -> float:
         """A sample's activations, as a multiple of those under the card's recipe."""
         return 1.0
+
+    def cached_rows(self, settings: Settings, threads: int) -> int:
+        """The most that a CPU should infer at a time. More would take memory, and push activations out of its cache."""
+        return sys.maxsize
 
     def memory_savings(self, settings: Settings) -> dict[str, dict[str, Any]]:
         """Flags that make a sample smaller, and what each sets."""
@@ -98,6 +105,10 @@ class Images(Modality):
         if width := recipe.get("image_width"):
             return settings.image_size / height * settings.image_width / width
         return (settings.image_size / height) ** 2
+
+    def cached_rows(self, settings: Settings, threads: int) -> int:
+        _, height, width = self.input_shape(settings)
+        return max(threads * CACHED_PIXELS // (height * width), 1)
 
     def cached_side(self, settings: Settings) -> int | None:
         from trainzoo.data.transforms import short_side

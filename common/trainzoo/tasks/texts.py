@@ -65,7 +65,6 @@ class TextBatches(BaseBatches):
         super().__init__(setup)
         self.texts: dict[str, Any] = dict(setup.splits)
         self.all_lengths = {name: split.lengths() for name, split in self.texts.items() if self.buckets}
-        self.lengths = self.all_lengths.get("train")
 
     def targets(self, length: int) -> Fields:
         """The other arrays' shapes, without their rows. Unless a task says otherwise, each token has a label."""

@@ -77,11 +77,11 @@ def evaluate(learner: Learner, feed: Feed, split: str = "val") -> Evaluation | N
     setup = replace(feed.setup, run=run, splits={**feed.splits, "val": feed.splits[split]})
     reporter, metrics = feed.reporter, feed.task.find("metrics", "Metrics")(setup)
     with _evaluated_weights(learner, bool(feed.settings.ema), feed.placement.world_size):
-        total, batches = feed.evaluation_batches(split)
-        for done, (batch, request) in enumerate(zip(batches, feed.evaluation_requests(split)), start=1):
+        requests = feed.evaluation_requests(split, feed.placement.rank)
+        for done, (batch, request) in enumerate(zip(feed.stream(requests), requests), start=1):
             reporter.doing("evaluating")
             metrics.update(learner.predict(batch, metrics.needs_outputs), batch, request.samples)
-            reporter.progress("Evaluating", done, total)
+            reporter.progress("Evaluating", done, len(requests))
             reporter.doing("waiting for data")
             if reporter.stop_requested:
                 break

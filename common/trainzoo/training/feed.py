@@ -48,7 +48,10 @@ class Feed:
                 self.splits[name] = CachedSplit(self.splits[name], Path(folder))
         balances = settings.balance_classes and "train" in self.splits
         self.balanced = order.BalancedOrder(self.splits["train"].labels) if balances else None
-        self.eval_batch = settings.eval_batch_size or settings.micro_batch
+        on_cpu = min(self.task.modality.cached_rows(settings, placement.threads), settings.micro_batch)
+        self.eval_batch = settings.eval_batch_size or (
+            on_cpu if plan.vendor == "cpu" else settings.micro_batch
+        )
         self.setup = Setup(
             settings,
             plan.network.module,
@@ -77,7 +80,7 @@ class Feed:
                 self.unshared.add(key)
                 self.reporter.tell("notice", text=f"Skipped {damage.message}", skipped=True)
 
-    def _stream(self, requests: Iterable[order.Request]) -> Iterator[Arrays]:
+    def stream(self, requests: Iterable[order.Request]) -> Iterator[Arrays]:
         for batch, damaged in self.loader.stream(requests):
             self._note(damaged)
             yield batch
@@ -107,10 +110,10 @@ class Feed:
         if self.decoder:
             return self._decoded(self.decoder, range(done, last_step))
         if self.synthetic:
-            batch = next(self._stream([self.request(0)]))
+            batch = next(self.stream([self.request(0)]))
             batches: Iterator[Arrays] = itertools.repeat(batch, last_step - done)
         else:
-            batches = self._stream(map(self.request, range(done, last_step)))
+            batches = self.stream(map(self.request, range(done, last_step)))
         return map(self._shuffled, batches) if self.settings.shuffle_labels else batches
 
     def _shuffled(self, batch: Arrays) -> Arrays:
@@ -123,7 +126,7 @@ class Feed:
 
     def _decoded(self, decoder: Decoder, steps: range) -> Iterator[Arrays]:
         requests = (dataclasses.replace(self.request(done), packed=True, held=self.held) for done in steps)
-        for done, packed in zip(steps, self._stream(requests)):
+        for done, packed in zip(steps, self.stream(requests)):
             began = time.perf_counter()
             batch = {name: array for name, array in packed.items() if name not in device_crops.FIELDS}
             try:
@@ -134,14 +137,10 @@ class Feed:
             self.overlapped_seconds = 0.0 if decoder.device_is_idle() else time.perf_counter() - began
             yield batch
 
-    def evaluation_requests(self, split: str = "val") -> list[order.Request]:
-        place, lengths = (self.placement.rank, self.placement.world_size), self.maker.all_lengths.get(split)
+    def evaluation_requests(self, split: str, rank: int) -> list[order.Request]:
+        place, lengths = (rank, self.placement.world_size), self.maker.all_lengths.get(split)
         requests = order.evaluation_requests(len(self.splits[split]), self.eval_batch, *place, lengths)
         return [dataclasses.replace(request, split=split) for request in requests]
-
-    def evaluation_batches(self, split: str = "val") -> tuple[int, Iterator[Arrays]]:
-        requests = self.evaluation_requests(split)
-        return len(requests), self._stream(requests)
 
     @property
     def skipped_count(self) -> int:

@@ -26,7 +26,7 @@ from trainzoo.training.flops import FirstStep
 from trainzoo.training.loop import Trainer
 from trainzoo.training.plan import Plan
 from trainzoo.training.probes import run_probes
-from trainzoo.training.proofs import prove
+from trainzoo.training.proofs import prove, prove_evaluation
 from trainzoo.training.schedules import Schedule
 from trainzoo.training.specs import create_learner, engine_spec
 from trainzoo.training.throughput import Meter
@@ -35,12 +35,13 @@ from trainzoo.training.throughput import Meter
 def run_mode(plan: Plan, feed: Feed) -> dict[str, Any]:
     """Returns the summary for result.json."""
     feed.reporter.doing("starting the framework")
-    spec = engine_spec(plan.settings, plan.network, len(plan.classes), feed.placement)
+    spec, maker = engine_spec(plan.settings, plan.network, len(plan.classes), feed.placement), feed.maker
     spec = replace(
         spec,
         fast_paths=plan.fast_paths,
-        varied_lengths=feed.maker.varied_lengths or feed.maker.lengths is not None,
-        varied_sizes=feed.maker.varied_sizes,
+        only_evaluates=not plan.settings.trains,
+        varied_lengths=maker.varied_lengths or maker.lengths is not None or bool(maker.all_lengths),
+        varied_sizes=maker.varied_sizes,
     )
     learner = create_learner(plan, spec)
     for text in learner.facts.notices:
@@ -129,7 +130,8 @@ def _train(learner: Learner, plan: Plan, feed: Feed) -> dict[str, Any]:
 
 def _evaluate(learner: Learner, plan: Plan, feed: Feed) -> dict[str, Any]:
     state.start_afresh(learner, plan, feed)
-    _announce_start(learner, plan, feed)
+    proven = prove_evaluation(learner, plan, feed)
+    _announce_start(learner, plan, feed, proven.fast_paths)
     meter = Meter(1, 0, feed.task.modality)
     meter.resume()
     evaluation = evaluate(learner, feed)
@@ -144,7 +146,10 @@ def _evaluate(learner: Learner, plan: Plan, feed: Feed) -> dict[str, Any]:
     if feed.placement.rank == 0:
         MetricsLog(Path(plan.job), 0).append({**line, "eval": metrics})
     announce(feed, line, metrics)
-    speed = {"samples_per_second": metrics["samples"] / seconds}
+    speed = {
+        "samples_per_second": metrics["samples"] / seconds,
+        "compile_seconds": round(proven.compile_seconds, 3),
+    }
     return {"status": "finished", "eval": metrics, "analysis": evaluation.analysis(feed), **speed}
 
 

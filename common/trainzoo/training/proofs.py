@@ -1,4 +1,4 @@
-"""Each fast path proves itself against the plain path, on the run's first batch, before it may train.
+"""Each fast path proves itself against the plain path, on the run's first batch, before it may be used.
 
 One that fails raises. The supervisor knows from the `trial` event which it was; see launch/fallback.py.
 """
@@ -18,7 +18,7 @@ from trainzoo.algorithms.learner import Learner
 from trainzoo.devices.cpu import usable_cores
 from trainzoo.engine import Decoder, steps_before_capture
 from trainzoo.errors import Disagreement, Refusal
-from trainzoo.settings import CUDA_GRAPH, GPU_DECODE
+from trainzoo.settings import COMPILE, CUDA_GRAPH, GPU_DECODE
 from trainzoo.training.feed import Feed
 from trainzoo.training.plan import Plan
 from trainzoo.training.rehearsal import ROUNDING, Effects, Rehearsal, distance
@@ -26,6 +26,7 @@ from trainzoo.training.rehearsal import ROUNDING, Effects, Rehearsal, distance
 # A fast path may lie this many times as far from the plain one as rounding errors move that.
 NOISE_FACTOR = 4
 LEAST_TOLERANCE = {"loss": 1e-3, "other": 1e-2}
+OUTPUT_ROUNDINGS = 16  # by which a compiled evaluation's outputs may differ
 GROSS_ERROR = 0.75  # a lost gradient is 1 away, and must fail wherever noise leaves room to see it
 # Decoders differ in how they fill in colour. A wrong box or flip differs by tens.
 MEAN_LEVELS = 4.0
@@ -39,9 +40,23 @@ class Proven:
     compile_seconds: float = 0.0
 
 
+@contextlib.contextmanager
+def _trial(feed: Feed, name: str) -> Iterator[None]:
+    feed.reporter.tell("trial", fast_path=name)
+    feed.reporter.doing(f"proving {name}")
+    yield
+    feed.reporter.tell("trial", fast_path=None)
+
+
+def _require_near(fast_path: str, key: str, gap: float, most: float) -> None:
+    print(f"{fast_path}: the {key} is {gap:.1e} from the plain path's, and may be {most:.1e}")
+    if gap > most:
+        raise Disagreement(f"its {key} is {gap:.2%} from the plain path's, and rounding explains {most:.2%}")
+
+
 class _Prover:
     def __init__(self, learner: Learner, plan: Plan, feed: Feed, step: int) -> None:
-        self.learner, self.plan, self.feed, self.reporter = learner, plan, feed, feed.reporter
+        self.learner, self.plan, self.feed = learner, plan, feed
         self.request = feed.request(step)
         began = time.perf_counter()
         self.batch = feed.read_here(self.request)
@@ -72,16 +87,9 @@ class _Prover:
             tolerances[key] = min(NOISE_FACTOR * moved + least, max(GROSS_ERROR, 2 * moved))
         return tolerances
 
-    @contextlib.contextmanager
-    def _trial(self, name: str) -> Iterator[None]:
-        self.reporter.tell("trial", fast_path=name)
-        self.reporter.doing(f"proving {name}")
-        yield
-        self.reporter.tell("trial", fast_path=None)
-
     def prove_step(self, name: str) -> None:
         tolerances = self.tolerances
-        with self._trial(name):
+        with _trial(self.feed, name):
             began = time.perf_counter()
             self.learner.enable(name)
             uncaptured = steps_before_capture(self.feed.placement.world_size) if name == CUDA_GRAPH else 0
@@ -89,17 +97,12 @@ class _Prover:
                 self.rehearsal.warm_up(self.batch)
             self.proven.compile_seconds += time.perf_counter() - began
             for key, gap in self._distances(self.rehearsal.effects(self.batch)).items():
-                most = tolerances[key]
-                print(f"{name}: the {key} is {gap:.1e} from the plain path's, and may be {most:.1e}")
-                if gap > most:
-                    raise Disagreement(
-                        f"its {key} is {gap:.2%} from the plain path's, and rounding explains {most:.2%}"
-                    )
+                _require_near(name, key, gap, tolerances[key])
         self.proven.fast_paths.append(name)
 
     def prove_decoder(self) -> None:
         settings, feed = self.plan.settings, self.feed
-        with self._trial(GPU_DECODE):
+        with _trial(self.feed, GPU_DECODE):
             create = frameworks.part(settings.framework, "decoder").create
             decoder: Decoder = create(self.learner.model, settings.interpolation)
             held = feed.is_cached and decoder.hold(feed.splits["train"].pixels)  # type: ignore[attr-defined]
@@ -147,3 +150,25 @@ def prove(learner: Learner, plan: Plan, feed: Feed, step: int) -> Proven:
             prover.prove_step(name)
     prover.rehearsal.undo()
     return prover.proven
+
+
+def prove_evaluation(learner: Learner, plan: Plan, feed: Feed) -> Proven:
+    """For a run that only evaluates. Every rank compares on the first rank's first batch."""
+    if COMPILE not in plan.fast_paths or not _is_possible(COMPILE, learner, plan):
+        return Proven()
+    batch = feed.read_here(feed.evaluation_requests("val", 0)[0])
+    with_outputs = bool(feed.task.find("metrics", "Metrics").needs_outputs)
+
+    def effects() -> Effects:
+        found = learner.predict(batch, with_outputs)
+        numbers = {name: array for name, array in found.outputs.items() if array.dtype.kind == "f"}
+        return {**numbers, "loss": np.array([found.loss_sum])}
+
+    plain, began = effects(), time.perf_counter()
+    most = max(LEAST_TOLERANCE["loss"], OUTPUT_ROUNDINGS * ROUNDING[learner.facts.precision])
+    with _trial(feed, COMPILE):
+        learner.enable(COMPILE)
+        gaps = np.array([distance(array, plain[key]) for key, array in effects().items()])
+        for key, gap in zip(plain, learner.gather(gaps).max(axis=0).tolist()):
+            _require_near(COMPILE, key, gap, most)
+    return Proven([COMPILE], time.perf_counter() - began)

@@ -99,6 +99,7 @@ class Answerer:
         network = None if forward.graph else forward.engine.inference_network()
         setup = _setup(job, _NetworkOnDemand(forward) if fast else network)
         kind, self.pads = task.find("predict", "Predictor"), task.modality.variable_length
+        self.cached_rows = task.modality.cached_rows(setup.settings, forward.threads)
         self.batcher = Batcher(forward, self.pads, usable_cores())
 
         @functools.lru_cache(maxsize=1)
@@ -114,7 +115,9 @@ class Answerer:
         forward.spread = bool(forward.graph) and rows > 1 and is_enough
         if forward.spread:
             return Batching(rows if self.pads else 1, TOKENS_A_THREAD, threads)
-        return Batching(rows, TOKENS_A_THREAD * threads) if self.is_eager_cpu else Batching(rows)
+        if self.is_eager_cpu:
+            return Batching(min(rows, self.cached_rows), TOKENS_A_THREAD * threads)
+        return Batching(rows)
 
     def answer(
         self, inputs: list[list[str]], total: int, later: int, batch_size: int, top: int, **asking: Any

@@ -12,7 +12,7 @@ from typing import Any, List, Union
 from tqdm import tqdm
 
 from trainzoo import files
-from trainzoo.acceleration import MANY_INPUTS
+from trainzoo.acceleration import MANY_INPUTS, SAMPLE_IMAGES
 from trainzoo.devices.cpu import usable_cores
 from trainzoo.errors import Refusal
 from trainzoo.launch.calls import Worker
@@ -103,12 +103,13 @@ class Predictions:
             raise Refusal(str(next(iter(inputs)).error))
 
     def _window_sizes(self, rows: int) -> Iterator[int]:
-        """How many inputs each call takes. The first is one batch, so that the first answer comes soon."""
+        """How many inputs each call takes. The first is short, so that the first answer and a graph come soon."""
         if self._generates or rows == 1:
             return itertools.repeat(max(rows, getattr(self._predictor, "window", rows)))
-        batches = TEXT_BATCHES if self.trained.card.task_spec.modality.variable_length else BATCHES
+        is_text = self.trained.card.task_spec.modality.variable_length
+        batches, first = (TEXT_BATCHES, rows) if is_text else (BATCHES, SAMPLE_IMAGES if self._fast else rows)
         window = min(batches * max(rows, 2 * usable_cores()), LARGEST_WINDOW)
-        return itertools.chain([rows], itertools.repeat(max(window // rows, 1) * rows))
+        return itertools.chain([first], itertools.repeat(max(window // rows, 1) * rows))
 
     def _for_predictor(self, inputs: Inputs, drawings: Path) -> Iterable[tuple[Any, str]]:
         """The name of a drawing depends on all the inputs. Those that get none need not be in memory together."""

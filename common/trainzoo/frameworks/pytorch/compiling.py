@@ -47,9 +47,13 @@ def transformer_blocks(module: nn.Module) -> list[nn.Module]:
 
 
 def _in_step(objective: Objective, compiled: Any, block: nn.Module, *arguments: Any, **options: Any) -> Any:
-    """Evaluation is too short to repay a graph of its own."""
+    """An evaluation between steps is too short to repay a graph of its own."""
     if not objective.in_step:
         return type(block).forward(block, *arguments, **options)
+    return _compiled_block(compiled, block, *arguments, **options)
+
+
+def _compiled_block(compiled: Any, block: nn.Module, *arguments: Any, **options: Any) -> Any:
     # The first block's states may have other strides than the rest's, which would take a second graph.
     states = [first.contiguous() if torch.is_tensor(first) else first for first in arguments[:1]]
     return compiled(block, *states, *arguments[1:], **options)
@@ -71,11 +75,15 @@ def compile_objective(objective: Objective, spec: EngineSpec, own_blocks: list[n
         # Or a first batch that is as long as it is high would be taken to be square for ever.
         config.specialize_float, shapes.use_duck_shape = True, False
     if not (blocks := own_blocks or transformer_blocks(objective.network)):
-        objective.whole = compiled(objective.whole)
+        if spec.only_evaluates:
+            objective.network.forward = compiled(objective.network.forward)
+        else:
+            objective.whole = compiled(objective.whole)
         return
     # DDP can send a block's gradients as soon as its graph has run, so no graph need be split for it.
     config.cache_size_limit, config.optimize_ddp = MOST_VARIANTS, False
     forwards = {kind: compiled(kind.forward) for kind in {type(block) for block in blocks}}
+    run: Any = _compiled_block if spec.only_evaluates else functools.partial(_in_step, objective)
     for block in blocks:
-        block.forward = functools.partial(_in_step, objective, forwards[type(block)], block)
+        block.forward = functools.partial(run, forwards[type(block)], block)
     objective.scored = compiled(objective.scored)

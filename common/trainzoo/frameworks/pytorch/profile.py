@@ -62,7 +62,7 @@ class PyTorchProfile(Profile):
     rank_variables = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
     cpu_precisions = frozenset({"fp32", "bf16", "fp16"})
     fast_paths = FAST_PATHS
-    compiles_any_length = True
+    compiles_any_length = compiles_evaluation = True
 
     def pins(self, target: Target) -> Pins:
         if target.vendor not in ("cpu", "nvidia"):

@@ -23,7 +23,6 @@ class Batches(Seq2SeqBatches):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.settings.of(TranslationSettings).max_target_length)
         self.all_lengths = {name: split.lengths() for name, split in self.pairs.items()}
-        self.lengths = self.all_lengths.get("train")
 
     def input_fields(self, request: Request) -> Fields:
         lengths = self.all_lengths[request.split]
