@@ -85,6 +85,15 @@ def test_a_transformer_learns_compiled_and_captured(model):
     assert card.task_spec.main_metric.is_better(support.result("job")["best_metric"], card.threshold)
 
 
+def test_a_compiled_evaluation_gives_the_run_s_own_loss():
+    train("job", "--max-steps", 8)
+    train("scored", "--test-only", "--resume", "job", "--compile")
+    assert support.result("scored")["fast_paths"] == ["compile"]
+    assert support.result("scored")["eval"]["loss"] == pytest.approx(
+        support.result("job")["eval"]["loss"], rel=1e-3
+    )
+
+
 @pytest.mark.parametrize("model", ["lenet", "resnet50"])
 def test_verify_finds_the_card_equal_to_the_cpu(model):
     assert support.trainzoo("verify", model, "-f", "pytorch", "--device", "cuda", status=None).returncode == 0

@@ -123,7 +123,7 @@ def test_less_memory_is_better_and_the_ceiling_also_meets_a_target(perf):
 
 def test_each_kind_of_input_is_made_without_real_data(perf, tmp_path):
     sources = perf.inputs.Sources(None, lambda listing: None)
-    for kind in {row.subject.data for row in perf.table.ROWS} - {"synthetic", "empty_files"}:
+    for kind in {row.subject.data for row in perf.table.ROWS} - {"synthetic", "sparse_files"}:
         (tmp_path / kind).mkdir()
         perf.inputs.write(kind, tmp_path / kind, {"train": 2, "val": 3}, sources)
         assert len(set((tmp_path / kind / "inputs.txt").read_text().splitlines())) == 3, kind

@@ -163,13 +163,15 @@ def start(name: str, words: str) -> Row:
     return Row(f"start/{name}", s.RESNET50, 1, ours, (c.LIST_MODELS,), {SECONDS: LEVEL})
 
 
+def compiled(ours: Contestant) -> Contestant:
+    return replace(ours, words=f"{ours.words} --compile")
+
+
 def on_card(row: Row, size: int, batch: int = 0) -> Row:
     """--compile stands for the length from which a real run compiles by itself. `batch` is the peer's."""
     row = replace(row, name=f"cuda/{row.name}", size=size, device="cuda", ceiling_share=0, cores=16)
     if row.steps:
-        return replace(
-            row, ours=replace(row.ours, words=f"{row.ours.words} --compile"), steps=100, targets={RATE: LEVEL}
-        )
+        return replace(row, ours=compiled(row.ours), steps=100, targets={RATE: LEVEL})
     return replace(row, peers=_batched(row.subject.predictor, batch)) if batch else row
 
 
@@ -193,6 +195,7 @@ TORCHVISION = [
     for name, kind in (("v2 on uint8", "v2"), ("with Pillow", "pillow"))
 ]
 TF_DATA = c.peer("tf.data", f"tf_data.py {{data}}/train {c.STEPS}", framework="tensorflow")
+CARD_EVALUATION = on_card(evaluate(s.RESNET50, 1, 64), 2000)
 CARD_RESNET50 = classifier_on_card("resnet50", "resnet50", 256)
 
 ROWS = [
@@ -306,7 +309,8 @@ ROWS = [
     on_card(WHISPER, 64, 32),
     on_card(RESNET50, 2000, 64),
     on_card(DISTILBERT, 4000, 128),
-    on_card(evaluate(s.RESNET50, 1, 64), 2000),
+    CARD_EVALUATION,
+    variant(CARD_EVALUATION, "compiled", ours=compiled(CARD_EVALUATION.ours)),
     variant(CARD_RESNET50, "4-cores", cores=4),
     classifier_on_card("vit_b_16", "vit_base_patch16_224", 128, "adamw"),
     on_card(train(s.pretraining("bert_base", 128), 1, 1, LEVEL), 64),
