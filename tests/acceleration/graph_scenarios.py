@@ -49,9 +49,11 @@ def forward_of(engine, weights=None, spec=None, load=None):
     return Forward("pytorch", spec or engine.spec, load or (lambda: engine), weights)
 
 
-def made(engine, later=MANY_INPUTS, fresh=True):
+def made(engine, later=MANY_INPUTS, fresh=True, reused=True):
     if fresh:
         shutil.rmtree(files.home() / "graphs", ignore_errors=True)
+    if reused:
+        forward_of(engine).expect(MANY_INPUTS)
     forward = forward_of(engine)
     forward.expect(4)
     forward(batch_for(engine, 4, max(engine.spec.config.max_length - 12, 0)))
@@ -153,6 +155,7 @@ print(
             **{task: outcome(made(engine), engine) for task, engine in ENGINES.items()},
             **{name: planted(*fault) for name, fault in FAULTS.items()},
             "few": outcome(made(IMAGES, later=0), IMAGES),
+            "first use": outcome(made(IMAGES, reused=False), IMAGES),
             "one by one": one_by_one(),
             "damaged": damaged(),
             "slow": slow(),

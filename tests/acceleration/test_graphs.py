@@ -66,7 +66,8 @@ class TestInPyTorch:
         assert first["error"] == 0 or fault == "random"
 
     def test_a_graph_must_repay_its_making_and_be_no_slower(self, outcomes):
-        assert outcomes["few"] == outcomes["one by one"] == {"graph": False, "error": 0, "said": ""}
+        for case in ("few", "first use", "one by one"):
+            assert outcomes[case] == {"graph": False, "error": 0, "said": ""}, case
         assert not outcomes["slow"]["graph"] and "slower" in outcomes["slow"]["said"]
 
     def test_the_plain_network_takes_over_from_a_graph_that_fails(self, outcomes):
@@ -78,7 +79,7 @@ class TestInPyTorch:
         assert [case for case, served in outcomes["stored"].items() if served] == ["the same", "restored"]
         assert outcomes["after an edit"] == [True, False]
 
-    def test_many_inputs_move_to_a_graph_and_the_next_start_needs_no_pytorch(self):
+    def test_a_reused_job_moves_to_a_graph_and_the_next_start_needs_no_pytorch(self):
         shutil.copytree(JOBS / "classification", "job")
         Path("new").mkdir()
         for number, pixels in enumerate(
@@ -86,7 +87,9 @@ class TestInPyTorch:
         ):
             Image.fromarray(pixels).save(f"new/{number:03}.png")
         Path("new/050.png").write_text("no image")
-        done = support.trainzoo("predict", "job", "new", "--json", "--device", "cpu", status=1)
+        words = ["predict", "job", "new", "--json", "--device", "cpu"]
+        assert "ONNX Runtime gave" not in support.trainzoo(*words, status=1).stderr
+        done = support.trainzoo(*words, status=1)
         assert "ONNX Runtime gave" in done.stderr and f"1 of {MANY_INPUTS} inputs" in done.stderr
         answers, has_pytorch = {"first": list(map(json.loads, done.stdout.splitlines()))}, {}
         for choice in ("auto", "off"):

@@ -70,7 +70,7 @@ def play(row: Row, workspace: Workspace, rounds: int) -> dict[str, Any]:
     contestants = prepare(row, workspace)
     readings: dict[Contestant, list[readers.Reading]] = {each: [] for each in contestants}
     began = time.perf_counter()
-    if row.primer:
+    for _ in range(2 if row.primer else 0):  # the second makes the graph
         turn(replace(row, size=row.primer), row.ours, workspace)
     for number in range(rounds):
         # Every other round is in reverse order, so that a machine which slows down favours nobody.

@@ -53,7 +53,7 @@ class Row:
     steps: int = 0  # that are timed
     ceiling_share: float = 0  # of the machine's matrix-product rate, which also meets the target
     cores: int | None = None
-    primer: int = 0  # inputs of an untimed run, whose graph `predict` then finds; else it finds none
+    primer: int = 0  # inputs of two untimed runs, whose graph `predict` then finds; else it finds none
     busy: bool = False  # beside a process that never sleeps
     device: str = "cpu"
 

@@ -2,7 +2,7 @@
 
 # From this release on, PyTorch has all that pytorch.py uses.
 FIRST_PYTORCH = (2, 4)
-# For this many inputs at once, a graph is always made. Any cost that is left, the next start repays.
+# The second process that is given this many at once always makes a graph, which the next start repays.
 MANY_INPUTS = 100
 SAMPLE_IMAGES = 2  # on which a graph is proved
 

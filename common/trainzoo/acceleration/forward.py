@@ -21,7 +21,7 @@ from trainzoo.exports import cause
 from trainzoo.values import release
 
 # Making a graph takes about this long, and as long again as so many inputs. It then saves this share of the time.
-MAKING_SECONDS, MAKING_INPUTS, SAVED_SHARE = 2.0, 6, 0.3
+MAKING_SECONDS, MAKING_INPUTS, SAVED_SHARE = 2.5, 6, 0.2
 SAMPLES = 2
 # These say nothing of the network, so the next process tries again.
 _PASSING_FAULTS = (ImportError, MemoryError, OSError)
@@ -47,12 +47,15 @@ class Forward:
         self._load, self._weights, self._lock = load, weights, threading.RLock()
         self._engine: Engine | None = None
         self._samples: list[Sample] = []
-        self._inputs, self._seconds = 0, 0.0  # so far, on the plain network
-        self._most_asked = 0  # inputs, in one request
+        # So far, on the plain network. The first window is not timed, since it also sets kernels up.
+        self._inputs, self._timed_inputs, self._seconds = 0, 0, 0.0
+        self._is_reused: bool | None = (
+            None  # whether an earlier process was given many inputs, as this one is
+        )
         is_plain_cpu = (framework, spec.placement.vendor, spec.precision) == ("pytorch", "cpu", "fp32")
         self._is_open = fast and is_plain_cpu  # whether a graph may yet be made
         self._store = Store(spec) if self._is_open else None
-        if self._store and self._store.folder.is_dir():
+        if self._store and self._store.has_verdicts:
             self._restore(self._store)
 
     @property
@@ -77,13 +80,14 @@ class Forward:
 
     def expect(self, now: int, later: int = 0) -> None:
         """Say how many inputs come next, and how many are known to follow those."""
-        self._most_asked = max(self._most_asked, now + later)
+        if self._store and self._is_open and now + later >= MANY_INPUTS and self._is_reused is None:
+            self._is_reused = self._store.note_use()
         if self._is_open and self._samples:
-            each = self._seconds / max(self._inputs, 1)
+            each = self._seconds / max(self._timed_inputs, 1)
             ahead = max(now + later, self._inputs)  # a series of calls may well go on for as long again
-            repays = ahead * each * SAVED_SHARE > MAKING_SECONDS + MAKING_INPUTS * each
-            if repays or self._most_asked >= MANY_INPUTS:
+            if self._is_reused or ahead * each * SAVED_SHARE > MAKING_SECONDS + MAKING_INPUTS * each:
                 self._make()
+        self._timed_inputs += now if self._inputs else 0
         self._inputs += now
 
     def _make(self) -> None:
@@ -128,7 +132,8 @@ class Forward:
             engine, start = self.engine, time.thread_time()
             prediction = engine.predict(batch, with_loss=False)
             if self._is_open:
-                self._seconds += (spent := time.thread_time() - start)
+                spent = time.thread_time() - start
+                self._seconds += spent if self._timed_inputs else 0
                 self._keep(batch, prediction, spent * self.threads)
             return prediction
 

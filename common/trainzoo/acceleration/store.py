@@ -63,6 +63,18 @@ class Store:
         self.folder = files.home() / "graphs" / hashlib.sha256(key.encode()).hexdigest()[:16]
         self._about = spec.architecture or spec.module.split(".")[-3]
 
+    @property
+    def has_verdicts(self) -> bool:
+        return any(self.folder.glob("[!.]*"))
+
+    def note_use(self) -> bool:
+        """Whether it had been noted before. The folder is the note."""
+        files.hold(self.folder, self._about)
+        was_noted = os.path.isdir(self.folder)
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        return was_noted
+
     def read(self, digest: str) -> Traced | None:
         """Raises Unfit if that was the verdict."""
         files.hold(self.folder, self._about)
