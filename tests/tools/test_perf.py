@@ -102,7 +102,7 @@ def test_a_failed_row_stops_no_other_and_a_second_run_goes_on(run):
 
 
 def test_the_docs_get_the_files_table_and_keep_their_other_text(run, perf, tmp_path, monkeypatch):
-    page, rows = tmp_path / "speed.md", {"one": (2.5, "a 3", "b 2")}
+    page, rows = tmp_path / "speed.md", {"one": (2.5, "a 3", "b 2", "c 1")}
     page.write_text(perf.main.PAGE.read_text())
     monkeypatch.setattr(perf.main, "PAGE", page)
     before, after = page.read_text().split(perf.report.BEGIN)[0], page.read_text().split(perf.report.END)[1]
@@ -110,7 +110,10 @@ def test_the_docs_get_the_files_table_and_keep_their_other_text(run, perf, tmp_p
     assert run(rows, "--docs")[2] == ""
     text = page.read_text()
     assert text.startswith(before) and text.endswith(after)
-    assert f"| one | 1 | 3.00 inputs/s | b | 2.00 inputs/s | 1.50 |  |\n{perf.report.END}" in text
+    assert (
+        f"| one | 1 | 3.00 inputs/s | b | 2.00 inputs/s | 1.50 |  | 3.00 against c |\n{perf.report.END}"
+        in text
+    )
 
 
 def test_less_memory_is_better_and_the_ceiling_also_meets_a_target(perf):

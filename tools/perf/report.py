@@ -63,6 +63,7 @@ class Line:
             self.figure(self.peer),
             ratio,
             _same(self.peer),
+            "; ".join(self.remarks()),
         ]
 
     def remarks(self) -> Iterator[str]:
@@ -95,9 +96,7 @@ def worst_first(entries: Entries) -> list[str]:
     rows = [["Of target", "Target", "Row", "Size", "trainzoo", "Best peer", "", "Ratio", "Same answers", ""]]
     for line in sorted(lines_of(entries), key=lambda line: line.score):
         verdict = f"{line.score:.2f}{' MISS' if line.score < 1 else ''}"
-        rows.append(
-            [verdict, f"{line.entry['targets'][line.measure]:.3g}", *line.cells(), "; ".join(line.remarks())]
-        )
+        rows.append([verdict, f"{line.entry['targets'][line.measure]:.3g}", *line.cells()])
     failed = [f"FAILED {name}: {entry['error']}" for name, entry in entries.items() if "error" in entry]
     return [*failed, *(aligned(rows) if rows[1:] else [])]
 
@@ -111,7 +110,10 @@ def markdown(entries: Entries) -> str:
         return " or ".join(sorted({str(line.entry[key]) for line in lines}))
 
     rounds = "one round" if listed("rounds") == "1" else f"{listed('rounds')} rounds"
-    rows = [["Row", "Size", "trainzoo", "Best peer", "Its figure", "Ratio", "Same answers"], ["---"] * 7]
+    rows = [
+        ["Row", "Size", "trainzoo", "Best peer", "Its figure", "Ratio", "Same answers", "Also"],
+        ["---"] * 8,
+    ]
     rows += [line.cells() for line in lines]
     about = f"These rows were measured on {listed('machine')}, in {rounds} each, on {listed('data')}."
     return "\n".join([about, "", *(f"| {' | '.join(row)} |" for row in rows)])
