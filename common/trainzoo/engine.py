@@ -281,7 +281,7 @@ class Engine(Protocol):
         """Why this build, device or network cannot have one of the spec's fast paths."""
 
     def enable(self, fast_path: str) -> None:
-        """Steps take `compile` or `cuda_graph` from now on. Every engine starts on the plain path."""
+        """Steps take `compile` or `cuda_graph` from now on, or `predict` does if the spec `only_evaluates`."""
 
     def predict(self, batch: Batch, with_outputs: bool = True, with_loss: bool = True) -> Prediction:
         """Run in inference mode. Ranks may have different numbers of batches; their next call is `gather`."""

@@ -49,9 +49,8 @@ class Forward:
         self._samples: list[Sample] = []
         # So far, on the plain network. The first window is not timed, since it also sets kernels up.
         self._inputs, self._timed_inputs, self._seconds = 0, 0, 0.0
-        self._is_reused: bool | None = (
-            None  # whether an earlier process was given many inputs, as this one is
-        )
+        # Whether an earlier process was given many inputs; None until this one is.
+        self._is_reused: bool | None = None
         is_plain_cpu = (framework, spec.placement.vendor, spec.precision) == ("pytorch", "cpu", "fp32")
         self._is_open = fast and is_plain_cpu  # whether a graph may yet be made
         self._store = Store(spec) if self._is_open else None

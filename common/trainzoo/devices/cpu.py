@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 from trainzoo.devices.base import SYSTEM, Reading, TorchAdapter, Vendor, first_match, kernel_text, number_in
 
 CGROUP = Path("/sys/fs/cgroup")
+HUGE_PAGES = "glibc.malloc.hugetlb=1"
 # By default glibc returns each large tensor to the kernel, and pays a page fault for every 4 KB of the next.
 # A heap that is kept can also lie on transparent huge pages (from glibc 2.35), which spares TLB misses.
 # Its caches of small blocks are off: they hold the offcuts of aligned tensors, so that the gaps between
 # those never merge and the heap grows for many steps.
-HUGE_PAGES = "glibc.malloc.hugetlb=1"
 ALLOCATOR_ENVIRONMENT = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 40),

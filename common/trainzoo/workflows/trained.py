@@ -76,9 +76,8 @@ def chat(trained: Trained, options: dict[str, Any], framework: str | None, devic
         raise Refusal(f"{trained.card.name} is no chat model. Use `trainzoo predict`.")
     hardware, framework = one_device(device), framework or trained.settings.framework
     arguments, purposes = trained.loading(framework)
-    if (
-        hardware.vendor == "cpu"
-    ):  # a token takes thousands of small blocks, so glibc keeps its caches of those
+    if hardware.vendor == "cpu":
+        # A token takes thousands of small blocks, so glibc keeps its caches of those.
         tunables = {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", HUGE_PAGES)}
         hardware = replace(hardware, environment={**hardware.environment, **tunables})
     # A descriptor of its own, since what the framework prints goes to a log.
