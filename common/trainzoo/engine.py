@@ -30,6 +30,7 @@ PADDING_SCORE = -1e4  # added to padding's logits where a loss chooses among pos
 # State comes in groups, each keyed by canonical name: these two, and an optimizer's slots.
 WEIGHTS = "weights"
 EMA = "ema"
+PORTED = "timm:"  # before the name of a library's network that runs outside PyTorch, through `trainzoo port`
 MODEL = "model"  # the name of the network that a run is for; an algorithm may have others
 
 RMSPROP_DECAY = 0.99
@@ -192,6 +193,10 @@ class EngineSpec:
     name: str = MODEL
     # Networks that its loss runs, and that never change. None is a copy of this one.
     frozen: Mapping[str, EngineSpec | None] = field(default_factory=dict)
+
+    @property
+    def is_ported(self) -> bool:
+        return (self.architecture or "").startswith(PORTED)
 
     @property
     def builder(self) -> str:

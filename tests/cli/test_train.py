@@ -68,7 +68,7 @@ def dry(capsys):
         ("--cards 2 --sync-bn", "--sync-bn needs an accelerator"),
         ("-f tensorflow --use-zero", "--use-zero is not available in tensorflow"),
         ("-f mindspore --precision bf16", "mindspore has only fp16, fp32"),
-        ("-f mindspore --model vit_tiny", "There is no model `vit_tiny`"),
+        ("-f mindspore --model paddle:vgg11", "is not for mindspore"),
         ("--cards 16", "HOST_MASTER_ADDR"),
     ],
 )

@@ -49,8 +49,23 @@ def test_a_prefix_names_the_library_s_network():
     card = catalog.find_card("resnet50")
     assert network_of(card, "pytorch", "timm:convnext_tiny")[1].library_name == "convnext_tiny"
     assert network_of(card, "paddlepaddle", "paddle:inception_v3")[1].library_name == "inception_v3"
-    with pytest.raises(Refusal, match="not for resnet50 in tensorflow"):
-        network_of(card, "tensorflow", "timm:convnext_tiny")
+    with pytest.raises(Refusal, match="not for tensorflow"):
+        network_of(card, "tensorflow", "paddle:inception_v3")
+
+
+@pytest.mark.parametrize(
+    ("framework", "name", "ported"),
+    [
+        ("tensorflow", "timm:convnext_tiny", ["timm:convnext_tiny"]),
+        ("mindspore", "regnety_002", ["timm:regnety_002"]),
+        ("paddlepaddle", "regnety_002", ["timm:regnety_002"]),
+        ("paddlepaddle", "timm:resnet34", ["timm:resnet34"]),
+        ("paddlepaddle", "resnet34", []),
+        ("pytorch", "timm:resnet34", []),
+    ],
+)
+def test_timm_s_networks_are_ported_where_the_framework_s_own_library_lacks_them(framework, name, ported):
+    assert network_of(catalog.find_card("resnet50"), framework, name)[1].ported == ported
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ COMMANDS = {
     "openi": "train as a job on OpenI; the c2net start files call this",
     "list": "show the models",
     "new": "add a model from a template",
+    "port": "write a PyTorch model in the other frameworks, and verify it",
     "verify": "check that a model is the same in another framework or on another device",
     "predict": "run a trained job on images, texts or audio",
     "chat": "talk to a tuned language model",

@@ -160,6 +160,10 @@ def make_plan(run: Run, dataset: Dataset) -> Plan:
             f"{task.metric(main_metric)} is the main metric, since {task.main_metric} does not suit this data."
         )
     check_frozen_networks(run.network, classes, dataset.tokenizer)
+    if run.network.ported:
+        from trainzoo.launch.ports import port_on_first_use
+
+        port_on_first_use(run.network, settings)
     checkpoint = run.earlier.checkpoint if run.earlier else None
     if run.weights:
         base_file = run.weights.base.path if run.weights.base else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from trainzoo import catalog, devices
 from trainzoo.card import ModelCard
 from trainzoo.checkpoints import encoders
 from trainzoo.devices.selection import Hardware, select_hardware
+from trainzoo.engine import PORTED
 from trainzoo.errors import Refusal
 from trainzoo.launch import checking, fast_paths, fitting, interpreters, recipes
 from trainzoo.launch.algorithm import with_algorithm, with_frozen_networks
@@ -28,7 +30,12 @@ if TYPE_CHECKING:
     from trainzoo.data.dataset import Dataset
 
 SYNTHETIC_STEPS = {"cpu": 10, "accelerator": 100}
-LIBRARY_PREFIXES = {"pytorch": "timm:", "paddlepaddle": "paddle:"}  # for --model
+LIBRARY_PREFIXES = ("timm:", "paddle:")  # for --model
+# The names in paddle.vision.models, which Paddle takes before timm's.
+_IN_PADDLE_VISION = re.compile(
+    r"resnet(18|34|50|101|152)|resnext\d+_\d+x4d|wide_resnet\d+_2|vgg1[1369]|densenet\d+|alexnet|inception_v3"
+    r"|(mobilenet_v|squeezenet1_|shufflenet_v2_)\w+"
+)
 
 
 @dataclass(frozen=True)
@@ -46,19 +53,29 @@ class Run:
     dataset: Dataset | None = None  # if it was opened to find those that do
 
 
+def _library_name(framework: str, architecture: str) -> str:
+    """Outside PyTorch, timm's networks keep their prefix, which says that they are ported."""
+    library, _, name = architecture.rpartition(":")
+    if framework == "paddlepaddle" and (library == "paddle" or _IN_PADDLE_VISION.fullmatch(architecture)):
+        return name
+    if library not in ("", "timm"):
+        raise Refusal(f"--model {architecture} is not for {framework}.")
+    return name if framework == "pytorch" else PORTED + name
+
+
 def _named_network(card: ModelCard, framework: str, architecture: str, from_library: bool) -> ModelCard | str:
-    """What --model names: a zoo model, or else a network in the framework's library."""
-    prefix = LIBRARY_PREFIXES.get(framework) if card.task_spec.network_type == IMAGE_CLASSIFIER else None
-    if prefix and architecture.startswith(prefix):
-        return architecture[len(prefix) :]
-    if architecture.startswith(tuple(LIBRARY_PREFIXES.values())):
-        raise Refusal(f"--model {architecture} is not for {card.name} in {framework}.")
+    """What --model names: a zoo model, or else a network in a library."""
+    has_libraries = card.task_spec.network_type == IMAGE_CLASSIFIER
+    if architecture.startswith(LIBRARY_PREFIXES):
+        if not has_libraries:
+            raise Refusal(f"--model {architecture} is not for {card.name}.")
+        return _library_name(framework, architecture)
     try:
-        return architecture if from_library else catalog.find_card(architecture)
+        return _library_name(framework, architecture) if from_library else catalog.find_card(architecture)
     except catalog.UnknownModel:
-        if not prefix:
+        if not has_libraries:
             raise
-        return architecture
+        return _library_name(framework, architecture)
 
 
 def network_of(

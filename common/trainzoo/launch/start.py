@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trainzoo.card import PRETRAINED, ModelCard
+from trainzoo.engine import PORTED
 from trainzoo.errors import Refusal
 from trainzoo.launch import calls
 from trainzoo.settings import SYNTHETIC, Settings
@@ -32,13 +33,14 @@ class Start:
 
 
 def _pretrained(owner: ModelCard, network: Network, framework: str, dry: bool) -> str:
-    if network.library_name and framework != "pytorch":
-        raise Refusal(f"Name the pretrained weights for --model {network.library_name} with --weights.")
-    if network.library_name and dry:  # only timm knows which of a network's repositories is its default
-        return f"hf:timm/{network.library_name}"
-    if network.library_name:
-        function = f"trainzoo.frameworks.{framework}.network:pretrained_source"
-        return calls.call(framework, function, {"name": network.library_name}, purposes=["architecture"])
+    if name := network.library_name:
+        if framework != "pytorch" and not name.startswith(PORTED):
+            raise Refusal(f"Name the pretrained weights for --model {name} with --weights.")
+        name = name.rpartition(":")[2]
+        if dry:  # only timm knows which of a network's repositories is its default
+            return f"hf:timm/{name}"
+        function = "trainzoo.frameworks.pytorch.network:pretrained_source"
+        return calls.call("pytorch", function, {"name": name}, purposes=["architecture"])
     if owner.pretrained is None:
         why = f" {owner.no_pretrained}" if owner.no_pretrained else ""
         raise Refusal(f"{owner.name} has no pretrained weights.{why} Name some with --weights.")

@@ -6,9 +6,9 @@ import collections
 import fnmatch
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import List, Mapping, Tuple
+from typing import Any, List, Mapping, Tuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from trainzoo.checkpoints.imported import ImportedWeights
 from trainzoo.checkpoints.renaming import can_give, renamed
 from trainzoo.checkpoints.tensors import Tensors
 from trainzoo.data.order import derive_seed
-from trainzoo.engine import Arrays, TensorInfo
+from trainzoo.engine import Arrays, TensorInfo, Value
 from trainzoo.errors import Refusal
 from trainzoo.training.plan import Network, head_layers
 
@@ -51,23 +51,41 @@ def draw_weights(tensors: Infos, rules: Mapping[str, str], seed: int) -> Arrays:
     return dict(draw_each(tensors, rules, seed))
 
 
-def draw_each(tensors: Infos, rules: Mapping[str, str], seed: int) -> Iterator[tuple[str, np.ndarray]]:
-    """Each tensor by the first of the card's `init` patterns that fits its name."""
+def first_match(rules: Mapping[str, Value], name: str) -> Value | None:
+    return next((rule for pattern, rule in rules.items() if fnmatch.fnmatchcase(name, pattern)), None)
+
+
+def distributions(tensors: Infos, rules: Mapping[str, str]) -> dict[str, str]:
     rules = {**ADAPTER_RULES, **rules}
-    kinds = {
-        name: next((kind for pattern, kind in rules.items() if fnmatch.fnmatchcase(name, pattern)), None)
-        for name in tensors
-    }
+    return {name: first_match(rules, name) or _default_distribution(name, tensors) for name in tensors}
+
+
+def fans(tensors: Infos, name: str) -> tuple[int, int]:
+    """Its fan-in and fan-out. A bias has its weight's."""
+    shape = tensors.get(re.sub("bias$", "", name) + "weight", tensors[name]).shape or (1,)
+    return math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
+
+
+def draw_each(
+    tensors: Infos,
+    rules: Mapping[str, str],
+    seed: int,
+    native: Mapping[str, Callable[..., Any]] | None = None,
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each tensor by the first of the card's `init` patterns that fits its name. A port's `native` patterns
+    stand for what PyTorch's `build` would have drawn."""
+    kinds = distributions(tensors, rules)
     residual = 0.02 / math.sqrt(list(kinds.values()).count("residual_normal_0.02") or 1)
     for name, info in tensors.items():
-        kind = kinds[name] or _default_distribution(name, tensors)
-        if kind == "native":
+        kind, ported = kinds[name], first_match(native or {}, name)
+        if kind == "native" and not ported:
             continue
-        shape = tensors.get(re.sub("bias$", "", name) + "weight", info).shape or (1,)
-        fan_in, fan_out = math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
+        fan_in, fan_out = fans(tensors, name)
         rng = np.random.RandomState(derive_seed("init", seed, name))
         spreads = {"he_normal": math.sqrt(2 / fan_out), "normal_0.02": 0.02, "residual_normal_0.02": residual}
-        if kind in CONSTANTS:
+        if kind == "native" and ported:
+            values = ported(rng, info.shape, fan_in, fan_out)
+        elif kind in CONSTANTS:
             values = np.full(info.shape, CONSTANTS[kind])
         elif kind in spreads:
             values = rng.normal(0, spreads[kind], info.shape)

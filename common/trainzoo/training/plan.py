@@ -8,6 +8,7 @@ from typing import Any
 
 from trainzoo import files, frameworks, tasks
 from trainzoo.algorithms import SUPERVISED
+from trainzoo.engine import PORTED
 from trainzoo.settings import COMPILE, CUDA_GRAPH, Settings
 
 PLAN_FILE = "plan.json"
@@ -39,6 +40,12 @@ class Network:
             name: FrozenJob(**{**job, "network": Network(**job["network"])})
             for name, job in self.frozen.items()
         }
+
+    @property
+    def ported(self) -> list[str]:
+        """The library's networks, its own and the frozen ones, that must be ported before it can be built."""
+        names = [self.library_name, *(job.network.library_name for job in self.frozen_jobs.values())]
+        return [name for name in names if name and name.startswith(PORTED)]
 
     @property
     def purposes(self) -> list[str]:

@@ -14,6 +14,7 @@ from trainzoo.checkpoints.sources import base_tensors, load_weights
 from trainzoo.checkpoints.tensors import Tensors
 from trainzoo.engine import EMA, MODEL, WEIGHTS, Counters, joined, qualified, unfrozen
 from trainzoo.errors import Refusal
+from trainzoo.frameworks.sources import network_module
 from trainzoo.training import initial_weights
 from trainzoo.training.feed import Feed
 from trainzoo.training.initial_weights import brief_list, is_adapter, require_fit, under_our_names
@@ -89,13 +90,18 @@ def _load(learner: Learner, plan: Plan, feed: Feed, path: Path) -> tuple[Tensors
 def start_afresh(learner: Learner, plan: Plan, feed: Feed) -> Progress:
     loaded, base = _load(learner, plan, feed, Path(plan.weights_file)) if plan.weights_file else ({}, None)
     for network in (MODEL, *learner.algorithm.trained):
-        # A library's network keeps what the library gave it, and a card's rules are for its model.
-        if network == MODEL and plan.network.library_name:
-            continue
+        spec = learner.specs[network]
         tensors = joined({network: learner.tensors_of(network)})
         missing = {key: info for key, info in tensors.items() if key not in loaded}
-        rules = plan.network.init if network == MODEL else {}
-        for name, array in initial_weights.draw_each(missing, rules, plan.settings.seed):
+        # A library's network keeps what the library gave it, and a card's rules are for its model.
+        rules = {"*": "native"} if spec.architecture else plan.network.init if network == MODEL else {}
+        is_built_there = network == MODEL and (spec.is_ported or not spec.architecture)
+        native = (
+            vars(network_module(spec, plan.settings.framework)).get("NATIVE_INIT", {})
+            if is_built_there
+            else {}
+        )
+        for name, array in initial_weights.draw_each(missing, rules, plan.settings.seed, native):
             learner.write_state(WEIGHTS, {name: array})
     for copy, name in _copies(learner).items():
         if copy not in loaded:

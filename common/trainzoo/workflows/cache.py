@@ -21,6 +21,7 @@ KINDS = {
     "pixels": ("pixels", r"[0-9a-f]{12}-\w+-\d+x\d+-\w+"),
     "compiled": ("", "compiled"),
     "graphs": ("graphs", r"[0-9a-f]{16}"),
+    "ports": ("ports", r"[0-9a-f]{16}"),
     "environments": ("environments", r"[\w-]+-py3\.\d+-[0-9a-f]{10}"),
     "containers": ("containers", r"[0-9a-f]{12}"),
 }

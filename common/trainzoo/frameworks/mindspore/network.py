@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from trainzoo.errors import Refusal
 from trainzoo.frameworks.hooks import Criterion, Function, Hooks
 from trainzoo.frameworks.mindspore.pooling import pad_before_pooling
 from trainzoo.frameworks.mindspore.weights import NORMS
+from trainzoo.frameworks.sources import network_module
 
 HALF_TYPES = {"bf16": ms.bfloat16, "fp16": ms.float16}
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.Conv1dTranspose, nn.Conv2dTranspose, nn.Conv3dTranspose)
@@ -35,7 +35,7 @@ def set_precision(network: nn.Cell, precision: str) -> None:
 
 def build_network(spec: EngineSpec, precision: str) -> nn.Cell:
     ms.set_seed(spec.seed)
-    network = getattr(importlib.import_module(spec.module), spec.builder)(spec.config)
+    network = getattr(network_module(spec, "mindspore"), spec.builder)(spec.config)
     if not isinstance(network, nn.Cell):
         found = type(network).__name__
         raise Refusal(f"{spec.builder}() in {spec.module} must return an nn.Cell, not {found}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,14 +12,15 @@ from trainzoo.errors import Refusal, suggest
 from trainzoo.frameworks.hooks import Hooks
 from trainzoo.frameworks.paddlepaddle.runtime import paddle
 from trainzoo.frameworks.paddlepaddle.weights import BATCH_NORMS, Weight, trainable
+from trainzoo.frameworks.sources import network_module
 
 RGB = 3
 
 
 def build_network(spec: EngineSpec) -> Any:
     paddle.seed(spec.seed)
-    if spec.architecture is None:
-        return getattr(importlib.import_module(spec.module), spec.builder)(spec.config)
+    if spec.architecture is None or spec.is_ported:
+        return getattr(network_module(spec, "paddlepaddle"), spec.builder)(spec.config)
 
     name, library = spec.architecture, paddle.vision.models
     # The capitalised names are classes, and googlenet returns three sets of logits.

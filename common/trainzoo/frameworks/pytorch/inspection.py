@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -15,9 +17,35 @@ from trainzoo.frameworks.pytorch.inputs import Tensors
 from trainzoo.frameworks.pytorch.objective import in_fp32
 from trainzoo.frameworks.pytorch.weights import to_numpy
 
+DROPOUT_FUNCTIONS = ("dropout", "dropout1d", "dropout2d", "dropout3d")
+
+
+def _functions_without_dropout() -> dict[str, Any]:
+    found = dict(vars(torch.nn.functional))
+
+    def unchanged(input: Any, *_: Any, **__: Any) -> Any:
+        return input
+
+    def attend(
+        query: Any,
+        key: Any,
+        value: Any,
+        attn_mask: Any = None,
+        dropout_p: float = 0,
+        *more: Any,
+        **named: Any,
+    ) -> Any:
+        return found["scaled_dot_product_attention"](query, key, value, attn_mask, 0.0, *more, **named)
+
+    replaced = {**dict.fromkeys(DROPOUT_FUNCTIONS, unchanged), "scaled_dot_product_attention": attend}
+    return {name: function for name, function in replaced.items() if name in found}
+
 
 def without_dropout(network: torch.nn.Module) -> None:
-    """No dropout, and no layer that overwrites its input."""
+    """No dropout, as a layer or as a function, and no layer that overwrites its input."""
+    network.forward = mock.patch.multiple(torch.nn.functional, **_functions_without_dropout())(
+        network.forward
+    )
     for module in network.modules():
         if getattr(module, "inplace", False):
             module.inplace = False

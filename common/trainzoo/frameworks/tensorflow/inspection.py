@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 from unittest import mock
 
@@ -14,23 +16,51 @@ import tensorflow as tf
 from trainzoo.engine import Arrays, Batch, Inspector, LayerProbe, LayerResult, Trace, named_outputs
 from trainzoo.frameworks.tensorflow.engine import TensorFlowEngine
 from trainzoo.frameworks.tensorflow.network import to_tensors
-from trainzoo.frameworks.tensorflow.weights import activation_to_canonical, activation_to_native
+from trainzoo.frameworks.tensorflow.weights import activation_to_canonical
 
 DROPOUT_LAYERS = (keras.layers.Dropout, keras.layers.GaussianDropout, keras.layers.AlphaDropout)
+CLEARLY_CLOSER = 0.05  # in correlation
 ZERO = tf.UnconnectedGradients.ZERO
 
 
-def _has_channels_last(layer: Any, probe: np.ndarray) -> bool:
-    """The other frameworks move the channels last themselves before such a layer, as ConvNeXt and Swin do."""
-    if probe.ndim != 4 or not isinstance(layer, (keras.layers.Dense, keras.layers.LayerNormalization)):
-        return False
-    return bool(layer.weights) and probe.shape[1] != layer.weights[0].shape[0] == probe.shape[3]
+@dataclass(frozen=True)
+class Arrangement:
+    """How a layer's tensor here comes from the reference's: its axes are reordered, and then it is reshaped."""
+
+    canonical: tuple[int, ...]
+    axes: tuple[int, ...]
+    native: tuple[int, ...]
+
+    def to_native(self, array: np.ndarray) -> np.ndarray:
+        return array.transpose(self.axes).reshape(self.native)
+
+    def to_canonical(self, tensor: Any) -> np.ndarray:
+        moved = _array(tensor).reshape([self.canonical[axis] for axis in self.axes])
+        return np.array(moved.transpose(np.argsort(self.axes)), order="C")
 
 
-def _pixel_a_row(layer: Any, array: np.ndarray) -> np.ndarray:
-    """In the canonical layout, with as many axes as the layer was built for."""
-    width, axis = array.shape[-1], int(np.max(getattr(layer, "axis", -1)))
-    return array.reshape({2: (-1, 1, width), 3: (-1, width, 1, 1)}.get(axis, (-1, width)))
+def _array(tensor: Any) -> np.ndarray:
+    return tf.cast(tf.convert_to_tensor(tensor), tf.float32).numpy()
+
+
+def _likeness(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = (array.ravel() - array.mean() for array in (first, second))
+    return float(np.dot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+
+
+def _arrangement(theirs: np.ndarray, ours: np.ndarray | None) -> Arrangement:
+    """Channels last, unless the layer's own tensor in the same pass shows another. A transformer's layers take
+    their axes in PyTorch's order, and a shape does not tell which it is when two axes are equally long."""
+    usual = (0, 2, 3, 1) if theirs.ndim == 4 else tuple(range(theirs.ndim))
+    if ours is None or ours.size != theirs.size:
+        return Arrangement(theirs.shape, usual, theirs.transpose(usual).shape)
+    orders = list(dict.fromkeys([usual, *itertools.permutations(range(theirs.ndim))]))
+    fitting = [axes for axes in orders if theirs.transpose(axes).shape == ours.shape] or orders[:2]
+    best, least = fitting[0], -np.inf
+    for axes in fitting if len(fitting) > 1 else ():
+        if (likeness := _likeness(theirs.transpose(axes), ours)) > least:
+            best, least = axes, likeness + CLEARLY_CLOSER
+    return Arrangement(theirs.shape, best, ours.shape)
 
 
 class TensorFlowInspector(Inspector):
@@ -44,6 +74,7 @@ class TensorFlowInspector(Inspector):
             if isinstance(layer, DROPOUT_LAYERS):
                 layer.rate = 0.0
         engine.forget_graphs()
+        self.seen: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # each layer's input and output gradient
 
     @contextlib.contextmanager
     def _recording(self, name: str, calls: dict[str, tuple[tf.Tensor, tf.Tensor]]) -> Iterator[None]:
@@ -64,16 +95,22 @@ class TensorFlowInspector(Inspector):
         tensors = to_tensors(batch)
         calls: dict[str, tuple[tf.Tensor, tf.Tensor]] = {}
         with contextlib.ExitStack() as hooks, tf.GradientTape() as tape:
-            for name in self.layers if with_layers else ():
+            for name in self.layers:
                 hooks.enter_context(self._recording(name, calls))
             loss_sum, weight, outputs = self.engine.score(self.engine.hooks.training, tensors, training=True)
             loss = loss_sum / weight
         sources = self.parts.parameters, {name: output for name, (_, output) in calls.items()}
         of_parameters, of_outputs = tape.gradient(loss, sources, tf.constant(self.scale))
-        layers = {
-            name: LayerProbe(activation_to_canonical(given), self._unscaled(of_outputs[name]))
+        reached = {
+            name: (given, of_outputs[name])
             for name, (given, _) in calls.items()
             if of_outputs[name] is not None
+        }
+        self.seen = {name: (_array(given), _array(gradient)) for name, (given, gradient) in reached.items()}
+        layers = {
+            name: LayerProbe(activation_to_canonical(given), self._unscaled(gradient))
+            for name, (given, gradient) in reached.items()
+            if with_layers
         }
         named = named_outputs(outputs, activation_to_canonical)
         return Trace(named, float(loss), self._canonical(of_parameters), layers)
@@ -91,28 +128,26 @@ class TensorFlowInspector(Inspector):
         }
 
     def run_layer(self, name: str, probe: LayerProbe) -> LayerResult:
-        layer = self.layers[name]
-        if not _has_channels_last(layer, probe.input):
-            return self._run_layer(name, probe)
-        given, seed = probe.input, probe.output_gradient
-        found = self._run_layer(name, LayerProbe(_pixel_a_row(layer, given), _pixel_a_row(layer, seed)))
-        output = found.output.reshape(seed.shape) if found.output.size == seed.size else found.output
-        return LayerResult(output, found.input_gradient.reshape(given.shape), found.gradients)
-
-    def _run_layer(self, name: str, probe: LayerProbe) -> LayerResult:
-        given = activation_to_native(probe.input)
+        own_input, own_gradient = self.seen.get(name, (None, None))
+        before, after = (
+            _arrangement(probe.input, own_input),
+            _arrangement(probe.output_gradient, own_gradient),
+        )
+        given = tf.constant(before.to_native(probe.input))
         with tf.GradientTape() as tape:
             tape.watch(given)
             try:
                 output = self.layers[name](given, training=True)
             except (ValueError, tf.errors.InvalidArgumentError):  # it was built for another shape
                 return LayerResult(np.zeros(0, np.float32), np.zeros_like(probe.input), {})
-        seed = activation_to_native(probe.output_gradient * self.scale)
-        if output.shape != seed.shape:
+        if output.shape != after.native:
             return LayerResult(activation_to_canonical(output), np.zeros_like(probe.input), {})
+        seed = tf.cast(after.to_native(probe.output_gradient * self.scale), output.dtype)
         own = {key: p for key, p in self.parts.parameters.items() if key.startswith(f"{name}.")}
-        of_input, of_own = tape.gradient(output, (given, own), tf.cast(seed, output.dtype), ZERO)
-        return LayerResult(activation_to_canonical(output), self._unscaled(of_input), self._canonical(of_own))
+        of_input, of_own = tape.gradient(output, (given, own), seed, ZERO)
+        return LayerResult(
+            after.to_canonical(output), before.to_canonical(of_input) / self.scale, self._canonical(of_own)
+        )
 
     def apply_gradients(self, gradients: Mapping[str, np.ndarray], lr: float) -> None:
         engine = self.engine

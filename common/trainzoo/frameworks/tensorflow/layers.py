@@ -19,65 +19,82 @@ DENSE_PARTS = 8
 FEW_CHANNELS = 16
 
 
-def _margins(margin: int) -> list[list[int]]:
-    return [[0, 0], [margin, margin], [margin, margin], [0, 0]]
+def pair(value: Any) -> tuple[int, int]:
+    return (value, value) if isinstance(value, int) else tuple(value)
 
 
-def _padded(shape: Shape, margin: int) -> Shape:
+def _margins(margin: Any) -> list[list[int]]:
+    return [[0, 0], *([side, side] for side in pair(margin)), [0, 0]]
+
+
+def _padded(shape: Shape, margin: Any) -> Shape:
     rows, *sides, channels = shape
-    return (rows, *(side and side + 2 * margin for side in sides), channels)
+    return (rows, *(side and side + 2 * more for side, more in zip(sides, pair(margin))), channels)
+
+
+def _unpadded(inputs: tf.Tensor, kernel: Any, strides: tuple[int, int]) -> tf.Tensor:
+    if tuple(kernel.shape[:2]) == (1, 1) and inputs.shape[-1] < FEW_CHANNELS:
+        # With AVX-512, oneDNN's gradient for such a layer with a stride writes out of bounds.
+        return tf.nn.conv2d(inputs[:, :: strides[0], :: strides[1]], kernel, 1, "VALID")
+    return tf.nn.conv2d(inputs, kernel, strides, "VALID")
+
+
+def _in_dense_parts(inputs: tf.Tensor, kernel: Any, strides: tuple[int, int], groups: int) -> tf.Tensor:
+    """A few convolutions with block-diagonal kernels. Keras would compile a far slower one with XLA."""
+    parts = math.gcd(groups, DENSE_PARTS)
+    blocks = np.kron(np.eye(groups // parts), np.ones((kernel.shape[2], kernel.shape[3] // groups)))
+    diagonal = tf.tile(kernel, (1, 1, groups // parts, 1)) * tf.constant(np.tile(blocks, parts), inputs.dtype)
+    pieces = zip(tf.split(inputs, parts, -1), tf.split(diagonal, parts, -1))
+    return tf.concat([_unpadded(piece, own, strides) for piece, own in pieces], -1)
+
+
+def convolve(
+    inputs: tf.Tensor, kernel: Any, strides: Any, margin: Any, dilation: Any, groups: int
+) -> tf.Tensor:
+    """With a kernel of (height, width, inputs, outputs), and `margin` zeros on every side."""
+    on_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+    if inputs.shape[0] == 1 and on_onednn:
+        # For a single row, TensorFlow picks oneDNN's reference kernel, which is hundreds of times slower.
+        return convolve(tf.concat([inputs, inputs], 0), kernel, strides, margin, dilation, groups)[:1]
+    window, strides, margin, dilation = tuple(kernel.shape[:2]), pair(strides), pair(margin), pair(dilation)
+    dilated = max(dilation) > 1
+    plain = groups == 1 and not dilated
+    keeps_size = strides == (1, 1) and window == tuple(2 * side + 1 for side in margin)
+    # On a map that is smaller than the kernel, oneDNN's own padding is 15 to 30 times slower.
+    is_tiny = on_onednn and any(side and side < size for side, size in zip(inputs.shape[1:3], window))
+    if plain and keeps_size and not is_tiny:
+        return tf.nn.conv2d(inputs, kernel, 1, "SAME")
+    if plain and not on_onednn:  # whose gradients for explicit margins are seven times slower
+        return tf.nn.conv2d(inputs, kernel, strides, _margins(margin))
+    inputs = tf.pad(inputs, _margins(margin)) if any(margin) else inputs
+    if plain:
+        return _unpadded(inputs, kernel, strides)
+    # On the CPU that operation has no gradient for groups or dilation.
+    if groups == inputs.shape[-1]:
+        kernel = tf.reshape(kernel, (*window, groups, -1))
+        if strides[0] == strides[1] and not (dilated and strides[0] > 1):
+            return keras.ops.depthwise_conv(inputs, kernel, strides, "valid", "channels_last", dilation)
+        every = keras.ops.depthwise_conv(inputs, kernel, 1, "valid", "channels_last", dilation)
+        return every[:, :: strides[0], :: strides[1]]
+    if on_onednn and not dilated:
+        return _in_dense_parts(inputs, kernel, strides, groups)
+    if dilated and max(strides) > 1:
+        return convolve(inputs, kernel, 1, 0, dilation, groups)[:, :: strides[0], :: strides[1]]
+    return keras.ops.conv(inputs, kernel, strides, "valid", "channels_last", dilation)
 
 
 class Conv2D(keras.layers.Conv2D):
-    """`padding` is the number of zeros on every side."""
+    """`padding` is the number of zeros on every side, or one number for each axis."""
 
     def __init__(
-        self, filters: int, kernel_size: Any, strides: Any = 1, padding: int = 0, **options: Any
+        self, filters: int, kernel_size: Any, strides: Any = 1, padding: Any = 0, **options: Any
     ) -> None:
+        dilation = options.pop("dilation_rate", 1)  # which Keras would refuse beside a stride
         super().__init__(filters, kernel_size, strides, data_format="channels_last", **options)
-        self.margin = padding
+        self.margin, self.dilation_rate = padding, pair(dilation)
 
     def convolution_op(self, inputs: tf.Tensor, kernel: Any) -> tf.Tensor:
-        on_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-        if inputs.shape[0] == 1 and on_onednn:
-            # For a single row, TensorFlow picks oneDNN's reference kernel, which is hundreds of times slower.
-            return self.convolution_op(tf.concat([inputs, inputs], 0), kernel)[:1]
-        dilated = max(self.dilation_rate) > 1
-        plain = self.groups == 1 and not dilated
-        keeps_size = self.strides == (1, 1) and self.kernel_size == (2 * self.margin + 1,) * 2
-        # On a map that is smaller than the kernel, oneDNN's own padding is 15 to 30 times slower.
-        is_tiny = on_onednn and any(side and side < self.kernel_size[0] for side in inputs.shape[1:3])
-        if plain and keeps_size and not is_tiny:
-            return tf.nn.conv2d(inputs, kernel, 1, "SAME")
-        if plain and not on_onednn:  # whose gradients for explicit margins are seven times slower
-            return tf.nn.conv2d(inputs, kernel, self.strides, _margins(self.margin))
-        inputs = tf.pad(inputs, _margins(self.margin)) if self.margin else inputs
-        if plain:
-            return self._unpadded(inputs, kernel)
-        # On the CPU that operation has no gradient for groups or dilation.
-        if self.groups == inputs.shape[-1]:
-            kernel = tf.reshape(kernel, (*self.kernel_size, self.groups, -1))
-            return keras.ops.depthwise_conv(
-                inputs, kernel, self.strides, "valid", "channels_last", self.dilation_rate
-            )
-        if on_onednn and not dilated:
-            return self._in_dense_parts(inputs, kernel)
-        return super().convolution_op(inputs, kernel)
-
-    def _unpadded(self, inputs: tf.Tensor, kernel: Any) -> tf.Tensor:
-        if self.kernel_size == (1, 1) and inputs.shape[-1] < FEW_CHANNELS:
-            # With AVX-512, oneDNN's gradient for such a layer with a stride writes out of bounds.
-            return tf.nn.conv2d(inputs[:, :: self.strides[0], :: self.strides[1]], kernel, 1, "VALID")
-        return tf.nn.conv2d(inputs, kernel, self.strides, "VALID")
-
-    def _in_dense_parts(self, inputs: tf.Tensor, kernel: Any) -> tf.Tensor:
-        """A few convolutions with block-diagonal kernels. Keras would compile a far slower one with XLA."""
-        parts = math.gcd(self.groups, DENSE_PARTS)
-        groups = self.groups // parts
-        blocks = np.kron(np.eye(groups), np.ones((kernel.shape[2], self.filters // self.groups)))
-        diagonal = tf.tile(kernel, (1, 1, groups, 1)) * tf.constant(np.tile(blocks, parts), inputs.dtype)
-        pieces = zip(tf.split(inputs, parts, -1), tf.split(diagonal, parts, -1))
-        return tf.concat([self._unpadded(piece, own) for piece, own in pieces], -1)
+        return convolve(inputs, kernel, self.strides, self.margin, self.dilation_rate, self.groups)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return super().compute_output_shape(_padded(input_shape, self.margin))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +12,7 @@ import tensorflow as tf
 from trainzoo.engine import Batch, EngineSpec
 from trainzoo.errors import Refusal
 from trainzoo.frameworks.hooks import Function, Hooks
+from trainzoo.frameworks.sources import network_module
 from trainzoo.frameworks.tensorflow.weights import Parts, walk
 
 POLICIES = {"fp32": "float32", "tf32": "float32", "bf16": "mixed_bfloat16", "fp16": "mixed_float16"}
@@ -79,7 +79,7 @@ def build_network(spec: EngineSpec, hooks: Hooks, precision: str) -> Any:
     earlier_policy = keras.mixed_precision.global_policy()
     keras.mixed_precision.set_global_policy(POLICIES[precision])
     try:
-        network = getattr(importlib.import_module(spec.module), spec.builder)(spec.config)
+        network = getattr(network_module(spec, "tensorflow"), spec.builder)(spec.config)
         if not isinstance(network, keras.layers.Layer):
             raise Refusal(f"{builder} must return a Keras model, not {type(network).__name__}.")
         # A container with no build() of its own would trace everything inside it to find the shapes, once

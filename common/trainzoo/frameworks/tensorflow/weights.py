@@ -135,7 +135,3 @@ class Parts:
 def activation_to_canonical(tensor: tf.Tensor) -> np.ndarray:
     array = (tf.cast(tensor, tf.float32) if tensor.dtype.is_floating else tensor).numpy()
     return np.array(array.transpose(0, 3, 1, 2) if array.ndim == 4 else array, order="C")
-
-
-def activation_to_native(array: np.ndarray) -> tf.Tensor:
-    return tf.constant(array.transpose(0, 2, 3, 1) if array.ndim == 4 else array)

@@ -28,12 +28,14 @@ class Difference:
     error: float  # relative L2
 
 
-def relative_error(found: Arrays, expected: Arrays) -> float:
-    """Over the arrays together: alone, the gradient of a bias before a BatchNorm is only rounding noise."""
+def relative_error(found: Arrays, expected: Arrays, floor: float = 0.0) -> float:
+    """Over the arrays together: alone, the gradient of a bias before a BatchNorm is only rounding noise.
+    Arrays whose root mean square is below `floor` are measured against that."""
     if {k: a.shape for k, a in found.items()} != {k: a.shape for k, a in expected.items()}:
         return math.inf
     distance = sum(np.square(found[name] - array, dtype=np.float64).sum() for name, array in expected.items())
     size = sum(np.square(array, dtype=np.float64).sum() for array in expected.values())
+    size = max(size, floor**2 * sum(array.size for array in expected.values()))
     if not math.isfinite(distance):
         return math.inf
     return math.sqrt(distance / size) if size else math.inf if distance else 0.0
@@ -55,7 +57,7 @@ class Recorder:
         self.arrays.update({f"{key}|{name}": np.array(array, order="C") for name, array in arrays.items()})
         return arrays
 
-    def expect(self, check: str, place: str, arrays: Arrays) -> None:
+    def expect(self, check: str, place: str, arrays: Arrays, floor: float = 0.0) -> None:
         """A result on which both sides should agree."""
         self.given(f"{check}/{place}", lambda: arrays)
 
@@ -89,8 +91,8 @@ class Checker:
     def given(self, key: str, make: Callable[[], Arrays]) -> Arrays:
         return self._stored(key)
 
-    def expect(self, check: str, place: str, arrays: Arrays) -> None:
-        error = relative_error(arrays, self._stored(f"{check}/{place}"))
+    def expect(self, check: str, place: str, arrays: Arrays, floor: float = 0.0) -> None:
+        error = relative_error(arrays, self._stored(f"{check}/{place}"), floor)
         self.differences.append(Difference(check, place, error))
 
 

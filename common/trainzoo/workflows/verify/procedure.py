@@ -43,6 +43,8 @@ OPTIMIZER_WEIGHT_DECAY = 0.05
 OPTIMIZER_VALUES_KEPT = 256
 GRADIENT_PERIOD = 4099
 TIE_BREAKING_NOISE = 1e-3
+NEARLY_ZERO = 0.01  # such as a layer scale of 1e-6
+NEGLIGIBLE_GRADIENT = 0.01  # of the median layer's
 
 
 def _rng(*key: object) -> np.random.RandomState:
@@ -62,19 +64,30 @@ def revealing_weights(engine: Engine, init: Mapping[str, str]) -> Arrays:
     for name, array in weights.items():
         if array.dtype != np.float32 or (array != array.flat[0]).any():
             continue
+        scale = array.flat[0] if abs(array.flat[0]) > NEARLY_ZERO else 0
         if name.endswith(("bias", "running_mean")):
             low, high = -0.1, 0.1
         else:
-            low, high = (0.8, 1.2) if array.flat[0] else (0.1, 0.3)
-        weights[name] = (_rng(name).uniform(low, high, array.shape) * (array.flat[0] or 1)).astype(np.float32)
+            low, high = (0.8, 1.2) if scale else (0.1, 0.3)
+        weights[name] = (_rng(name).uniform(low, high, array.shape) * (scale or 1)).astype(np.float32)
     return weights
 
 
 def _probe(trace: Trace, name: str) -> Arrays:
-    """With a little noise: pooling over the equal zeros that a ReLU leaves has no one right gradient."""
-    seen = trace.layers[name]
-    noise = _rng(name).standard_normal(seen.input.shape) * seen.input.std() * TIE_BREAKING_NOISE
-    return {"input": (seen.input + noise).astype(np.float32), "output_gradient": seen.output_gradient}
+    """With noise. Pooling over the equal zeros that a ReLU leaves has no one right gradient, and what a
+    BatchNorm sends back sums to zero, which would leave only rounding in the gradient of a bias before it."""
+    seen, rng = trace.layers[name], _rng(name)
+
+    def noisy(array: np.ndarray, share: float) -> np.ndarray:
+        return (array + rng.standard_normal(array.shape) * array.std() * share).astype(np.float32)
+
+    return {"input": noisy(seen.input, TIE_BREAKING_NOISE), "output_gradient": noisy(seen.output_gradient, 1)}
+
+
+def gradient_floor(gradients: Arrays) -> float:
+    """A norm whose effect the next norm undoes has a gradient of zero, and each framework rounds that its own way."""
+    spreads = [np.sqrt(np.mean(np.square(array))) for array in gradients.values()]
+    return NEGLIGIBLE_GRADIENT * float(np.median(spreads)) if spreads else 0.0
 
 
 def _network_and_layers(
@@ -84,8 +97,9 @@ def _network_and_layers(
     ledger.expect("inference", "outputs", engine.predict(batch).outputs)
     trace = inspector.trace(batch, with_layers=isinstance(ledger, Recorder))
     ledger.expect("outputs", "outputs", trace.outputs)
+    floor = gradient_floor(trace.gradients)
     for layer, gradients in by_layer(trace.gradients, order).items():
-        ledger.expect("gradients", layer, gradients)
+        ledger.expect("gradients", layer, gradients, floor)
     own, names = inspector.layers, ledger.fact("layers", list(trace.layers))
     for name in (name for name in names if name in own):
         result = inspector.run_layer(

@@ -24,9 +24,9 @@ def _networks(engine: Any, theirs: Any, batch: Batch, order: list[str]) -> Itera
         outputs, gradients = plain.observe(ours, batch, engine.state.parameters, trained)
         expected = plain.observe(theirs.outputs(batch), batch, theirs.tensors, trained)
         yield Difference(check, "outputs", relative_error(outputs, expected[0]))
-        found = procedure.by_layer(gradients, trained)
+        found, floor = procedure.by_layer(gradients, trained), procedure.gradient_floor(expected[1])
         for layer, arrays in procedure.by_layer(expected[1], trained).items():
-            yield Difference("gradients", layer, relative_error(found[layer], arrays))
+            yield Difference("gradients", layer, relative_error(found[layer], arrays, floor))
 
 
 def _optimizer(spec: EngineSpec, weights: Arrays, order: list[str], name: str) -> Iterator[Difference]:

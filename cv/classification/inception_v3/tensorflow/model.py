@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from trainzoo.engine import ModelConfig
-from trainzoo.frameworks.tensorflow.layers import BatchNorm, Conv2D, MaxPool2D, Shape
+from trainzoo.frameworks.tensorflow.layers import BatchNorm, Conv2D, MaxPool2D
 from trainzoo.frameworks.tensorflow.losses import Loss, Tensors, cross_entropy
 from trainzoo.networks.convolutions.tensorflow import through
 
@@ -19,19 +19,10 @@ def padded(features: tf.Tensor, down: int, across: int) -> tf.Tensor:
     return tf.pad(features, [[0, 0], [down, down], [across, across], [0, 0]])
 
 
-class OblongConv2D(Conv2D):
-    """A window of one row or column, which keeps the grid."""
-
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        return super().call(padded(inputs, *(side // 2 for side in self.kernel_size)))
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return (*input_shape[:3], self.filters)
-
-
 def unit(sizes: layout.Conv) -> dict[str, Any]:
-    kind, margin = (Conv2D, sizes.padding[0]) if len(set(sizes.window)) == 1 else (OblongConv2D, 0)
-    conv = kind(sizes.outputs, sizes.window, sizes.stride, margin, use_bias=False, kernel_initializer="zeros")
+    conv = Conv2D(
+        sizes.outputs, sizes.window, sizes.stride, sizes.padding, use_bias=False, kernel_initializer="zeros"
+    )
     return {"conv": conv, "bn": BatchNorm(epsilon=layout.EPSILON), "relu": tf.nn.relu}
 
 
