@@ -18,7 +18,8 @@ from trainzoo.frameworks.probing import probing
 class MindSporeInspector(Inspector):
     def __init__(self, engine: MindSporeEngine) -> None:
         named = engine.network.cells_and_names()
-        super().__init__(engine, {name: cell for name, cell in named if not cell.name_cells()})
+        running = {name: cell for name, cell in named if type(cell).construct is not ms.nn.Cell.construct}
+        super().__init__(engine, {name: cell for name, cell in running.items() if not cell.name_cells()})
         for cell in self.layers.values():
             if isinstance(cell, SeededDropout):
                 cell.threshold = 0

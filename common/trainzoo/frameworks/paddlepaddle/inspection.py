@@ -22,7 +22,10 @@ DROPOUTS = (nn.Dropout, nn.Dropout2D, nn.Dropout3D, nn.AlphaDropout)
 class PaddleInspector(Inspector):
     def __init__(self, engine: PaddleEngine) -> None:
         layers = dict(engine.network.named_sublayers())
-        super().__init__(engine, {name: layer for name, layer in layers.items() if not layer.sublayers()})
+        running = {
+            name: layer for name, layer in layers.items() if type(layer).forward is not nn.Layer.forward
+        }
+        super().__init__(engine, {name: layer for name, layer in running.items() if not layer.sublayers()})
         for layer in layers.values():
             if isinstance(layer, DROPOUTS):
                 layer.p = 0.0

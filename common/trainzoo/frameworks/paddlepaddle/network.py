@@ -49,12 +49,26 @@ def _counts_batches(layer: Any) -> bool:
     return isinstance(layer, BATCH_NORMS) and not layer._use_global_stats
 
 
+def _synchronized(layer: Any) -> Any:
+    """Paddle's own conversion drops what a subclass adds around `super().forward`."""
+    base, kind = paddle.nn.SyncBatchNorm, type(layer)
+    converted = base.convert_sync_batchnorm(layer)
+    if not kind.__module__.startswith("paddle."):
+        converted.__class__ = type(
+            kind.__name__, (kind, base), {"_check_data_format": base._check_data_format}
+        )
+        vars(converted).update({name: value for name, value in vars(layer).items() if name[0] != "_"})
+        converted._buffers.update(layer._buffers)
+        converted._parameters.update({**layer._parameters, **converted._parameters})
+    return converted
+
+
 def synchronize_norms(network: Any) -> None:
     """But for those that run on their statistics, which SyncBatchNorm would forget."""
     for owner in network.sublayers(include_self=True):
         for name, layer in list(owner.named_children()):
             if _counts_batches(layer):
-                owner.add_sublayer(name, paddle.nn.SyncBatchNorm.convert_sync_batchnorm(layer))
+                owner.add_sublayer(name, _synchronized(layer))
 
 
 class VarianceCorrection:

@@ -32,7 +32,7 @@ from trainzoo.frameworks.blocks import find_blocks, repeated_blocks
 from trainzoo.frameworks.hooks import FindHooks
 from trainzoo.frameworks.pytorch import capture, compiling, convolution, ranks, sharding
 from trainzoo.frameworks.pytorch.inputs import Inputs, PinnedRing
-from trainzoo.frameworks.pytorch.network import build_network, freeze
+from trainzoo.frameworks.pytorch.network import build_network, freeze, with_synchronized_norms
 from trainzoo.frameworks.pytorch.objective import Objective, in_fp32
 from trainzoo.frameworks.pytorch.recompute import recompute
 from trainzoo.frameworks.pytorch.relu6 import use_lean_relu6
@@ -110,7 +110,7 @@ class PyTorchEngine(Engine):
             if convolution.products_are_quicker():
                 convolution.use_product_gradients(network)
         if self.spec.sync_bn and self.world_size > 1:
-            network = torch.nn.SyncBatchNorm.convert_sync_batchnorm(network)
+            network = with_synchronized_norms(network)
         return network.train()
 
     def _facts(self) -> EngineFacts:

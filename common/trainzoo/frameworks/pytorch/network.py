@@ -65,6 +65,20 @@ def freeze(network: torch.nn.Module, hooks: Hooks) -> list[str]:
     return frozen
 
 
+def with_synchronized_norms(network: torch.nn.Module) -> torch.nn.Module:
+    """PyTorch's own conversion drops what a subclass of BatchNorm adds, such as the activation in timm's."""
+    norm, synchronized = torch.nn.modules.batchnorm._BatchNorm, torch.nn.SyncBatchNorm
+    timm = sys.modules.get("timm.layers")
+    known = [norm.forward, synchronized.forward, *([timm.BatchNormAct2d.forward] if timm else [])]
+    for name, layer in network.named_modules():
+        if isinstance(layer, norm) and type(layer).forward not in known:
+            raise Refusal(
+                f"--sync-bn would lose the `forward` of {name}, a {type(layer).__name__}. Leave the flag out, or "
+                "make that layer a module that holds a plain BatchNorm."
+            )
+    return (timm or synchronized).convert_sync_batchnorm(network)
+
+
 def pretrained_source(name: str) -> str:
     """Where timm keeps an architecture's default weights, as --weights takes it."""
     timm = _import("timm")

@@ -68,8 +68,10 @@ class TensorFlowInspector(Inspector):
         self.parts = engine.parts
         paths = [name.split(".") for name in self.parts.layers]
         parents = {".".join(path[:depth]) for path in paths for depth in range(len(path))}
-        leaves = {name: layer for name, layer in self.parts.layers.items() if name not in parents}
-        super().__init__(engine, leaves)
+        running = {
+            name: each for name, each in self.parts.layers.items() if type(each).call is not keras.Layer.call
+        }
+        super().__init__(engine, {name: layer for name, layer in running.items() if name not in parents})
         for layer in self.layers.values():
             if isinstance(layer, DROPOUT_LAYERS):
                 layer.rate = 0.0
