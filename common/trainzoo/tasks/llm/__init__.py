@@ -26,7 +26,7 @@ TASK = text_task(
     inputs=TEXT_INPUTS,
     metrics=(LOSS, Metric("perplexity", lower_is_better=True), percent("preference_accuracy")),
     settings=(LoraSettings, TextSettings),
-    libraries=("text", "tokenizer", "jinja2>=3.0"),
+    libraries=("text", "tokenizer", "jinja2>=3.0", "psutil>=5.8"),  # psutil sizes the cache for generating
     modality=Chats(counted="counted"),
     adapt_recipe=_adapt_recipe,
     yaml_keys=TEXT_KEYS,
