@@ -57,6 +57,6 @@ TASK = TaskSpec(
     settings=(SpeechSettings, GenerationSettings, TextSettings),
     loss="token_cross_entropy",
     modality=Speech(counted="heard"),
-    libraries=("text", "tokenizer", "soundfile>=0.12", "soxr>=0.3"),
+    libraries=("text", "tokenizer", "soundfile>=0.12", "soxr>=0.3", "psutil>=5.8"),
     template="whisper",
 )

@@ -32,7 +32,7 @@ TASK = text_task(
     metrics=(Metric("bleu", "BLEU"), Metric("chrf", "chrF"), Metric("rouge_l", "ROUGE-L")),
     settings=(TranslationSettings, GenerationSettings, TextSettings),
     loss="token_cross_entropy",
-    libraries=("text", "tokenizer", "sacrebleu>=2.3,<3"),
+    libraries=("text", "tokenizer", "sacrebleu>=2.3,<3", "psutil>=5.8"),
     yaml_keys=TEXT_KEYS,
     template="t5",
 )
