@@ -11,7 +11,7 @@ FLOOR_MYPY := PYTHONPATH=.venv/floor $(BIN)/python -m mypy --python-version 3.8 
 	--cache-dir .mypy_cache/floor --no-warn-unused-ignores \
 	$(addprefix --disable-error-code ,arg-type assignment dict-item import-untyped)
 
-.PHONY: help demo test test-slow test-system lint format index frameworks verify-all perf gpu-check
+.PHONY: help demo test test-slow test-system lint format index frameworks verify-all port-sweep perf gpu-check
 
 help: ## show this list
 	@grep -h '^[a-z-]*:.*##' Makefile | sed 's/:.*## /\t/' | expand -t 14
@@ -34,6 +34,9 @@ verify-all: ## run each entry whose record is missing or stale, and record the o
 
 perf: ## time trainzoo beside its peers, into perf.json; takes ROWS, ROUNDS, DATA, TIMM and ARGS (--list, --docs)
 	$(PYTHON) tools/perf "$(ROWS)" $(if $(ROUNDS),--rounds $(ROUNDS)) $(PERF_FLAGS) $(ARGS)
+
+port-sweep: ## port the smallest network of each of timm's families, and write the outcomes into the docs
+	$(PYTHON) tools/measure/port_sweep.py $(ARGS)
 
 gpu-check: .venv/ready ## the CUDA tests and GPU benchmarks, in 10 minutes, into gpu-check.json; takes DATA, TIMM and ARGS
 	$(BIN)/python tools/gpu_check.py $(PERF_FLAGS) $(ARGS)

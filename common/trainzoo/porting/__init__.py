@@ -1,0 +1,1 @@
+"""Writing a PyTorch network as source for another framework. docs/architecture.md has the stages."""

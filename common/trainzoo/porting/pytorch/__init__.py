@@ -1,0 +1,1 @@
+"""What runs PyTorch: it needs torch 2.0 or later."""

@@ -1,0 +1,77 @@
+"""A card's PyTorch network: built and traced for any config."""
+
+from __future__ import annotations
+
+import collections
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from trainzoo import tasks
+from trainzoo.engine import Arrays, EngineSpec, ModelConfig
+from trainzoo.frameworks.pytorch.network import build_network
+from trainzoo.frameworks.pytorch.weights import canonical_tensors, to_numpy
+from trainzoo.porting.graph import Trace
+from trainzoo.porting.pytorch.modules import built
+from trainzoo.porting.pytorch.tracer import trace
+from trainzoo.porting.tidying import tidied
+
+
+def _watched(config: ModelConfig, read: list[str]) -> ModelConfig:
+    """It notes which of its settings are read."""
+    names = [each.name for each in fields(config)]
+
+    class Watched(ModelConfig):
+        def __getattribute__(self, name: str) -> Any:
+            read.extend([name] if name in names and name not in ("options", "settings") else [])
+            return super().__getattribute__(name)
+
+    class Settings(collections.UserDict):
+        def __getitem__(self, name: str) -> Any:
+            read.append(f"settings.{name}")
+            return super().__getitem__(name)
+
+    return Watched(**{**vars(config), "settings": Settings(config.settings)})
+
+
+@dataclass
+class TorchNetwork:
+    spec: EngineSpec
+    traces: dict[str, Trace] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        read: list[str] = []
+        network = build_network(replace(self.spec, config=_watched(self.spec.config, read)))
+        self.drawn: Arrays = {name: to_numpy(tensor) for name, tensor in canonical_tensors(network).items()}
+        options = (f"options.{name}" for name in self.spec.config.options)
+        order = ("num_classes", "channels")  # where two settings bear on each other, the first is followed
+        self.settings = sorted(dict.fromkeys([*read, *options]), key=lambda name: (*order, name).index(name))
+        widths = ["settings.image_width"] if self.spec.config.settings.get("image_width") else []
+        has_images = tasks.IMAGE in tasks.task(self.spec.task).inputs.values()
+        self.sides = ["image_size", *widths] if has_images else ["max_length"]
+
+    def _inputs(self, config: ModelConfig, rows: int) -> list[torch.Tensor]:
+        task = tasks.task(self.spec.task)
+        batch = task.find("batches", "random_batch")(
+            replace(self.spec, config=config), rows, np.random.RandomState(0)
+        )
+        given = {name: torch.from_numpy(batch[name]) for name in task.inputs}
+        return [
+            (each.permute(0, 3, 1, 2) / 255).contiguous() if task.inputs[name] == tasks.IMAGE else each
+            for name, each in given.items()
+        ]
+
+    def trace(self, config: ModelConfig, rows: int, input_config: ModelConfig) -> Trace:
+        if (key := repr((config, rows, input_config))) not in self.traces:
+            network = built(lambda: build_network(replace(self.spec, config=config)))
+            self.traces[key] = tidied(trace(network, self._inputs(input_config, rows)))
+        return self.traces[key]
+
+    def trace_if_it_runs(self, config: ModelConfig, rows: int, input_config: ModelConfig) -> Trace | None:
+        """A network may refuse a setting in any way."""
+        try:
+            return self.trace(config, rows, input_config)
+        except Exception:
+            return None

@@ -1,0 +1,1 @@
+"""`trainzoo port`: writing a PyTorch model in the other frameworks, and proving each port."""
