@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from seqeval.metrics import f1_score
-from support import FRAMEWORKS, needs, real_data, refusal, train, trainzoo
+from support import FRAMEWORKS, needs, real_data, run, train, trainzoo
 
 from trainzoo import catalog
 from trainzoo.checkpoints.sources import locate_weights
 from trainzoo.launch.calls import call
+from trainzoo.launch.environments import framework_environment
 
 pytestmark = pytest.mark.slow
 
@@ -65,7 +66,6 @@ def test_an_export_predicts_in_transformers_what_the_job_does(tmp_path):
             "predict", "job", "x = 1 ||| The value", "--json", "-f", FRAMEWORKS[1 % len(FRAMEWORKS)]
         ).stdout
     )
-    assert "--to transformers" in refusal("export", "job", "--to", "mindspore")
     trainzoo("export", "job", "--to", "transformers")
     theirs = in_transformers(
         "classify", folder=str(tmp_path / "job/export/transformers"), text="x = 1", pair="The value"
@@ -104,6 +104,20 @@ def test_each_text_task_predicts_and_exports(model, given, key, tmp_path):
         )
         == []
     )
+
+
+@pytest.mark.parametrize("framework", [name for name in FRAMEWORKS if name != "pytorch"])
+@pytest.mark.parametrize(("model", "given"), [("gpt2", "The value"), ("bert_base", "The [MASK] of it")])
+def test_a_text_model_s_export_in_a_framework_s_own_format_answers_as_the_job_does(model, given, framework):
+    train("job", "--max-steps", 2, model=model, framework=framework)
+    ours = json.loads(trainzoo("predict", "job", given, "--json").stdout)
+    trainzoo("export", "job", "--to", framework, "--output-dir", "out")
+    python = framework_environment(framework, "cpu", ["tokenizer"]).prepare()
+    theirs = json.loads(run([python, "out/predict.py", given]).stdout.splitlines()[-1])
+    if model == "gpt2":
+        assert theirs["continuation"] == ours["continuation"]
+    else:
+        assert theirs["classes"][0] == pytest.approx(ours["classes"][0], rel=1e-4)
 
 
 @needs("pytorch")

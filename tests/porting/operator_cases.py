@@ -226,9 +226,9 @@ def write(folder, name, make, rng, frameworks):
     for framework in frameworks:
         study = Study(network, DIALECTS[framework], ())
         text = classes_text(list(study.cases([config])), study.dialect)
-        np.savez(folder / f"{name}.{framework}.npz", **study.constants)
-        loading = f"CONSTANTS = load_constants(__file__, '{name}.{framework}.npz')"
-        (folder / f"{name}.{framework}.py").write_text(module_text(name, study.dialect, text, [loading]))
+        np.savez(folder / f"{name}_{framework}.npz", **study.constants)
+        loading = f"CONSTANTS = load_constants(__file__, '{name}_{framework}.npz')"
+        (folder / f"{name}_{framework}.py").write_text(module_text(name, study.dialect, text, [loading]))
     for call in network.traces[2, 8].training.walk():
         used.update(node.op for node in call.nodes)
     model = Both(make)

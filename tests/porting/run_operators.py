@@ -1,7 +1,7 @@
 """Run in a framework's Python: prints how far each of operator_cases.py's ports is from PyTorch, as JSON."""
 
+import importlib
 import json
-import runpy
 import sys
 import traceback
 from pathlib import Path
@@ -78,24 +78,25 @@ def in_mindspore(build, weights, x, pull):
 
 
 def error(path, framework):
-    arrays = dict(np.load(str(path).replace(f"{framework}.py", "expected.npz")))
+    arrays = dict(np.load(str(path).replace(f"_{framework}.py", ".expected.npz")))
     weights, expected = (
         {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(kind)}
         for kind in ("weight/", "gradient/")
     )
-    build = runpy.run_path(str(path))["build"]
+    build = importlib.import_module(path.stem).build
     run = globals()[f"in_{framework}"]
     output, gradients = run(lambda: build(ModelConfig(1, 4, 8)), weights, arrays["x"], arrays["pull"])
     return max(relative_error({"": output}, {"": arrays["output"]}), relative_error(gradients, expected))
 
 
 def main(folder, framework, pattern="*"):
+    sys.path.append(folder)
     errors = {}
-    for path in sorted(Path(folder).glob(f"{pattern}.{framework}.py")):
+    for path in sorted(Path(folder).glob(f"{pattern}_{framework}.py")):
         try:
-            errors[path.name.partition(".")[0]] = error(path, framework)
+            errors[path.stem] = error(path, framework)
         except Exception:
-            errors[path.name.partition(".")[0]] = traceback.format_exc()
+            errors[path.stem] = traceback.format_exc()
     print(json.dumps(errors))
 
 

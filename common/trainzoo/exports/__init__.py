@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from trainzoo import tasks
-from trainzoo.engine import EngineSpec
+from trainzoo.engine import Arrays, EngineSpec
 
 
 def free_axes(spec: EngineSpec) -> Mapping[int, str]:
@@ -20,6 +23,26 @@ def cause(error: BaseException) -> str:
     return " ".join(str(error).strip().splitlines()[:2])[:400].rstrip(".") or type(error).__name__
 
 
-def exported_shape(spec: EngineSpec) -> list[int | None]:
-    """An image's height and width, or None for each that is free."""
-    return [None if axis in free_axes(spec) else side for axis, side in enumerate(spec.config.image_shape, 2)]
+def example_inputs(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
+    """Made up, as `run` in load.py takes them. With `shorter`, texts lack that many of the spec's tokens."""
+    task, config, rng = tasks.task(spec.task), spec.config, np.random.RandomState(rows)
+    if list(task.inputs) == ["image"]:
+        return {"images": rng.randn(rows, config.channels, *config.image_shape).astype(np.float32)}
+    spec = replace(spec, config=replace(config, max_length=config.max_length - shorter))
+    batch = task.find("batches", "random_batch")(spec, rows, rng)
+    return {name: batch[name].astype(np.int64) if batch[name].dtype.kind in "iub" else batch[name] for name in task.inputs}
+
+
+def signature(spec: EngineSpec) -> dict[str, tuple[list[int | None], str]]:
+    """Each input's shape, with None for an axis that is free, and its type."""
+    free = free_axes(spec)
+    return {
+        name: ([None if axis in free else side for axis, side in enumerate(array.shape)], array.dtype.name)
+        for name, array in example_inputs(spec, 1).items()
+    }
+
+
+def run_function(spec: EngineSpec, expression: str, argument: str) -> str:
+    """For load.py. In `expression`, {} stands for the inputs, each of which is `argument` of its name."""
+    names = list(signature(spec))
+    return f"def run({', '.join(names)}):\n    return {expression.format(', '.join(map(argument.format, names)))}\n"

@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import Any
 
 import mindspore as ms
-import numpy as np
 from mindspore import Tensor, nn
 
 from trainzoo.errors import TrainzooError
-from trainzoo.exports import exported_shape
+from trainzoo.exports import example_inputs, run_function, signature
 from trainzoo.frameworks.mindspore.engine import MindSporeEngine
 from trainzoo.frameworks.mindspore.pooling import pad_before_pooling
 
-USAGE = """\
+_LOADING = """\
 import mindspore
 
 network = mindspore.nn.GraphCell(mindspore.load(str(HERE / "model.mindir")))
 
 
-def run(images):
-    return network(mindspore.Tensor(images)).asnumpy()
 """
+
+
+def usage(engine: MindSporeEngine) -> str:
+    return _LOADING + run_function(engine.spec, "network({}).asnumpy()", "mindspore.Tensor({})")
 
 
 class Inference(nn.Cell):
@@ -32,23 +33,22 @@ class Inference(nn.Cell):
         super().__init__(auto_prefix=False)
         self.network = network
 
-    def construct(self, images: Tensor) -> Any:
-        outputs = self.network(images)
+    def construct(self, *inputs: Tensor) -> Any:
+        outputs = self.network(*inputs)
         if isinstance(outputs, dict):
             return outputs["output"] if "output" in outputs else tuple(outputs.values())
         return outputs
 
 
 def export(engine: MindSporeEngine, folder: Path) -> None:
-    config, path = engine.spec.config, folder / "model.mindir"
-    shape = (config.channels, *config.image_shape)
+    path = folder / "model.mindir"
     engine.set_training(False)
-    images = Tensor(shape=[None, config.channels, *exported_shape(engine.spec)], dtype=ms.float32)
+    inputs = [Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in signature(engine.spec).values()]
     pools = pad_before_pooling(engine.network)
     try:
-        ms.export(Inference(engine.network), images, file_name=str(path), file_format="MINDIR")
+        ms.export(Inference(engine.network), *inputs, file_name=str(path), file_format="MINDIR")
         # MindSpore also writes graphs that it cannot run.
-        nn.GraphCell(ms.load(str(path)))(Tensor(np.zeros((2, *shape), np.float32)))
+        nn.GraphCell(ms.load(str(path)))(*map(Tensor, example_inputs(engine.spec, 2, 1).values()))
     except (RuntimeError, TypeError, ValueError) as error:
         path.unlink(missing_ok=True)
         cause = str(error).strip().partition("\n")[0]

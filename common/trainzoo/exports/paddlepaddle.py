@@ -6,23 +6,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from trainzoo.exports import exported_shape
+from trainzoo.exports import run_function, signature
 from trainzoo.frameworks.paddlepaddle.engine import PaddleEngine
 from trainzoo.frameworks.paddlepaddle.network import build_network
 from trainzoo.frameworks.paddlepaddle.runtime import paddle
 
 Layer: Any = paddle.nn.Layer
 
-USAGE = """\
+_LOADING = """\
 import paddle
 
 network = paddle.jit.load(str(HERE / "model"))
 network.eval()
 
 
-def run(images):
-    return network(paddle.to_tensor(images)).numpy()
 """
+
+
+def usage(engine: PaddleEngine) -> str:
+    return _LOADING + run_function(engine.spec, "network({}).numpy()", "paddle.to_tensor({})")
 
 
 class Logits(Layer):
@@ -32,8 +34,8 @@ class Logits(Layer):
         super().__init__()
         self.network = network
 
-    def forward(self, images: Any) -> Any:
-        outputs = self.network(images)
+    def forward(self, inputs: list[Any]) -> Any:
+        outputs = self.network(*inputs)
         if isinstance(outputs, Mapping):
             return outputs["logits" if "logits" in outputs else "output"]
         return outputs
@@ -45,6 +47,5 @@ def export(engine: PaddleEngine, folder: Path) -> None:
     network.set_state_dict(engine.network.state_dict())
     program = Logits(network)
     program.eval()
-    config = engine.spec.config
-    shape = [None, config.channels, *exported_shape(engine.spec)]
-    paddle.jit.save(program, str(folder / "model"), [paddle.static.InputSpec(shape, "float32", "images")])
+    inputs = [paddle.static.InputSpec(*each, name) for name, each in signature(engine.spec).items()]
+    paddle.jit.save(program, str(folder / "model"), [inputs])

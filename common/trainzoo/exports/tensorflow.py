@@ -6,30 +6,37 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from trainzoo.exports import exported_shape
+from trainzoo.exports import run_function, signature
 from trainzoo.frameworks.tensorflow.engine import TensorFlowEngine
 from trainzoo.frameworks.tensorflow.network import in_fp32, run_network
 
-USAGE = """\
+_LOADING = """\
 import tensorflow as tf
 
 model = tf.saved_model.load(str(HERE / "saved_model"))
 
 
-def run(images):
-    return model.serve(images.transpose(0, 2, 3, 1)).numpy()  # it takes channels last
 """
 
 
+def usage(engine: TensorFlowEngine) -> str:
+    if "images" not in signature(engine.spec):
+        return _LOADING + run_function(engine.spec, "model.serve({}).numpy()", "{}")
+    expression = "model.serve({}).numpy()  # it takes channels last"
+    return _LOADING + run_function(engine.spec, expression, "{}.transpose(0, 2, 3, 1)")
+
+
 def export(engine: TensorFlowEngine, folder: Path) -> None:
-    config = engine.spec.config
-    images = tf.TensorSpec((None, *exported_shape(engine.spec), config.channels), name="images")
+    inputs = [
+        tf.TensorSpec([shape[0], *shape[2:], shape[1]] if name == "images" else shape, dtype, name)
+        for name, (shape, dtype) in signature(engine.spec).items()
+    ]
     model = tf.Module()
 
-    def serve(images: tf.Tensor) -> tf.Tensor:
-        return in_fp32(run_network(lambda network, given: network(given), engine.network, images, False))
+    def serve(*tensors: tf.Tensor) -> tf.Tensor:
+        return in_fp32(run_network(lambda network, given: network(*given), engine.network, tensors, False))
 
-    model.serve = tf.function(serve, [images], autograph=False)
+    model.serve = tf.function(serve, inputs, autograph=False)
     model.weights = list(model.serve.get_concrete_function().variables)
     target = folder / "saved_model"
     tf.saved_model.save(model, str(target), signatures=model.serve)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +15,7 @@ from trainzoo.engine import ModelConfig
 from trainzoo.errors import Refusal
 
 PACKAGE = Path(__file__).resolve().parents[1]
+HOST_S_PORTS = "TRAINZOO_HOST_PORTS"  # set in a container, whose cache is another
 
 
 @functools.lru_cache(maxsize=None)
@@ -23,10 +25,14 @@ def _porter() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
+def folder() -> Path:
+    return Path(os.environ.get(HOST_S_PORTS) or files.home() / "ports")
+
+
 def cached(name: str, framework: str, image_size: int, channels: int) -> Path:
     """The --output-dir of one port."""
     key = repr((name, framework, image_size, channels, _porter()))
-    return files.home() / "ports" / hashlib.sha256(key.encode()).hexdigest()[:16]
+    return folder() / hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def model_file(entry: Path, framework: str) -> Path | None:

@@ -10,6 +10,8 @@ import numpy as np
 
 from trainzoo.errors import Refusal
 
+NESTING: Any = (list, tuple, dict, slice)
+
 
 class NotPortable(Refusal):
     """One module does what no port can."""
@@ -127,22 +129,27 @@ class Trace:
         return seen
 
 
-def leaves(nested: Any) -> Iterator[Any]:
-    if isinstance(nested, (list, tuple, dict)):
-        for each in nested.values() if isinstance(nested, dict) else nested:
-            yield from leaves(each)
-    elif isinstance(nested, slice):
-        yield from (nested.start, nested.stop, nested.step)
-    else:
-        yield nested
+def leaves(nested: Any) -> list[Any]:
+    if isinstance(nested, slice):
+        return [nested.start, nested.stop, nested.step]
+    if not isinstance(nested, NESTING):
+        return [nested]
+    found = []
+    for each in nested.values() if isinstance(nested, dict) else nested:
+        if isinstance(each, NESTING):
+            found += leaves(each)
+        else:
+            found.append(each)
+    return found
 
 
 def mapped(function: Callable[[Any], Any], nested: Any) -> Any:
     """With plain lists, tuples and dicts in place of their subclasses."""
+    if not isinstance(nested, NESTING):
+        return function(nested)
     if isinstance(nested, dict):
         return {key: mapped(function, each) for key, each in nested.items()}
-    if isinstance(nested, (list, tuple)):
-        return (list if isinstance(nested, list) else tuple)(mapped(function, each) for each in nested)
     if isinstance(nested, slice):
         return slice(function(nested.start), function(nested.stop), function(nested.step))
-    return function(nested)
+    items = [mapped(function, each) for each in nested]
+    return items if isinstance(nested, list) else tuple(items)

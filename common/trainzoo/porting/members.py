@@ -74,10 +74,8 @@ class Members:
         if not form or node.layer is None or module in self.exposed:
             return None
         for name in LAYER_TENSORS if node.op != "attention" else ():
-            tensor: Any = node.arguments.get(name)
-            if tensor and (
-                module.tensors.get(name) is not tensor or tensor.is_trainable == ("running" in name)
-            ):
+            tensor, own = node.arguments.get(name), module.tensors.get(name)
+            if tensor and not (own and own is tensor and own.is_trainable != ("running" in name)):
                 return None
         arguments = {name: node.layer[name] for name in re.findall(r"\{(\w+)", form)}
         if self.dialect.builds_on_first_call and module.tensors and not self.modes[module][1]:

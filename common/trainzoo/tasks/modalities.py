@@ -174,10 +174,6 @@ class Text(Tokenized):
         return {f"--max-length {settings.max_length // 2}": {"max_length": settings.max_length // 2}}
 
     def export_target(self, target: str) -> str:
-        if target not in ("onnx", "transformers", "pytorch"):
-            raise Refusal(
-                "A text model is exported with --to transformers or --to onnx, from any framework's job."
-            )
         return "transformers" if target == "pytorch" else target
 
     def export_usage(self, inputs: str, outputs: str) -> str:

@@ -18,6 +18,7 @@ from trainzoo.devices.selection import Hardware, select_hardware
 from trainzoo.errors import Refusal
 from trainzoo.launch import interpreters
 from trainzoo.launch.calls import call
+from trainzoo.launch.ports import port_on_first_use
 from trainzoo.launch.resolving import network_of
 from trainzoo.launch.stored_jobs import stored_settings
 from trainzoo.settings import FRAMEWORKS, Settings
@@ -43,6 +44,7 @@ class Trained:
         encoders.require_framework(self.settings.options, framework)
         from_library = self.settings.from_library and framework == self.settings.framework
         network = network_of(self.card, framework, self.settings.architecture, from_library)[1]
+        port_on_first_use(network, replace(self.settings, framework=framework))
         job = {
             "checkpoint": str(self.checkpoint),
             "base": find_base(self.checkpoint),

@@ -134,7 +134,12 @@ class Container:
         if packages := found.variables.get("PYTHONPATH"):  # of one of the host's environments
             files.hold(Path(packages).parents[2])
         inner = [asdict(command) for command in commands]
-        with self._prepared(scratch, read, written, found.variables, commands=inner) as argv:
+        more = found.variables
+        if plan.network.ported:
+            from trainzoo.frameworks import ports
+
+            read, more = [*read, ports.folder()], {**more, ports.HOST_S_PORTS: str(ports.folder())}
+        with self._prepared(scratch, read, written, more, commands=inner) as argv:
             yield Command(argv)
 
 

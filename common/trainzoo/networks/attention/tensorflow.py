@@ -25,13 +25,13 @@ class Attention(keras.layers.Layer):
         self.dropout = keras.layers.Dropout(dropout)
 
     def _split(self, states: tf.Tensor) -> tf.Tensor:
-        _, length, width = states.shape
+        _, length, width = keras.ops.shape(states)
         return tf.transpose(tf.reshape(states, (-1, length, self.heads, width // self.heads)), (0, 2, 1, 3))
 
     def call(
         self, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor, seen: tf.Tensor | None = None
     ) -> tf.Tensor:
-        _, length, width = query.shape
+        _, length, width = keras.ops.shape(query)
         query = self._split(query * (width // self.heads) ** -0.5)
         scores = tf.matmul(query, self._split(key), transpose_b=True)
         if seen is not None:

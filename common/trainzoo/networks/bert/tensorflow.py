@@ -22,7 +22,7 @@ class Embedding(keras.layers.Layer):
         return tf.gather(tf.convert_to_tensor(self.weight), ids)
 
     def scores(self, states: tf.Tensor) -> tf.Tensor:
-        _, length, width = states.shape
+        _, length, width = keras.ops.shape(states)
         table = tf.cast(self.weight.value, states.dtype)
         flat = tf.matmul(tf.reshape(states, (-1, width)), table, transpose_b=True)
         return tf.reshape(flat, (-1, length, self.weight.shape[0]))
@@ -71,7 +71,7 @@ class Bert(keras.layers.Layer):
     def call(self, tokens: tf.Tensor, attention_mask: tf.Tensor, token_type_ids: tf.Tensor) -> tf.Tensor:
         parts = self.embeddings
         states = parts["word_embeddings"](tokens) + parts["token_type_embeddings"](token_type_ids)
-        states += parts["position_embeddings"](tf.range(tokens.shape[1]))
+        states += parts["position_embeddings"](tf.range(keras.ops.shape(tokens)[1]))
         states = parts["dropout"](parts["LayerNorm"](states))
         for block in self.encoder["layer"]:
             states = block(states, attention_mask[:, None, None])

@@ -47,7 +47,7 @@ class Transformer(keras.layers.Layer):
         self.ln_f = layer_norm(options["layer_norm_epsilon"])
 
     def call(self, tokens: tf.Tensor) -> tf.Tensor:
-        places = tf.range(tokens.shape[1])
+        places = tf.range(keras.ops.shape(tokens)[1])
         states = self.drop(self.wte(tokens) + self.wpe(places))
         for block in self.h:
             states = block(states, places[:, None] >= places)  # padding comes last, where no token looks

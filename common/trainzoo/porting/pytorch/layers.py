@@ -310,7 +310,7 @@ def _lifted(x: Tensor, *settings: Any) -> Tensor:
 def _unfold(x: Tensor, *given: Any, **named: Any) -> Tensor:
     """`Tensor.unfold` has three more arguments, and `functional.unfold` always names some."""
     if "dilation" not in named:
-        return (lambda dimension, size, step: windows(x, dimension, size, step))(*given, **named)
+        return windows(x, *given, **named)
     (down, across), size = pair(named["padding"]), pair(given[0])
     x = F.pad(x, (across, across, down, down))
     for axis, side, step, dilation in zip((2, 3), size, pair(named["stride"]), pair(named["dilation"])):

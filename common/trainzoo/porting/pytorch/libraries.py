@@ -105,7 +105,8 @@ def describe(source: str, image_size: int | None, channels: int) -> dict[str, An
         raise Refusal(
             f"{source} does not run on images of {size} pixels with {channels} channels, even in PyTorch."
         )
-    model = f'"""{name}: {library}\'s."""\n\n{facts.pop("imports")}\n\n\ndef build(config: ModelConfig) -> nn.Module:\n'
+    model = f'"""{source.partition(".")[0]}, as its library builds it."""\n\n{facts.pop("imports")}\n\n\n'
+    model += "def build(config: ModelConfig) -> nn.Module:\n"
     model += f"    return {facts.pop('call')}\n".replace(", )", ")")
     parameters = sum(each.numel() for each in build(size).parameters())
     return {

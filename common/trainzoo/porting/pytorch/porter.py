@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +25,8 @@ from trainzoo.porting.starts import native_rules
 from trainzoo.training.initial_weights import distributions
 from trainzoo.training.plan import Network
 from trainzoo.training.specs import engine_spec
+
+RARELY = (1_000_000, 10, 10)  # traces are millions of small objects that stay, and each collection visits them all
 
 
 def _bare_tensors(member: Member, path: str = "") -> Iterator[str]:
@@ -99,6 +102,7 @@ def write_ports(
 ) -> list[list[int]]:
     """Each port's model.py and constants, into its `folder`. The cases are `verify`'s, for the settings that the card
     states. Returns, for each port, the cases that together run all of its code."""
+    gc.set_threshold(*RARELY)
     specs = [_spec(case, module) for case in cases]
     network = TorchNetwork(specs[0])
     try:

@@ -214,9 +214,10 @@ def _pad(x: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = Non
     return x
 
 
-def windows(x: Tensor, dim: int, size: int, step: int, dilation: int = 1) -> Tensor:
+def windows(x: Tensor, dimension: int, size: int, step: int, dilation: int = 1) -> Tensor:
+    dim = dimension % x.ndim
     starts = torch.arange(0, x.shape[dim] - (size - 1) * dilation, step)
-    return along(x, dim, starts[:, None] + torch.arange(size) * dilation).movedim(dim % x.ndim + 1, -1)
+    return along(x, dim, starts[:, None] + torch.arange(size) * dilation).movedim(dim + 1, -1)
 
 
 @ports("pixel_shuffle")

@@ -275,12 +275,12 @@ class Tracer(TorchFunctionMode):
             known = self.computed_tensors.get(id(given), (None, Value()))[1]
             call.inputs[name] = self._bind(given, Value(tuple(given.shape), known.is_image))
         elif isinstance(given, Followed):
-            call.inputs[name] = Value()
-            return followed(plain(given), self, call, call.inputs[name])
+            value = call.inputs[name] = Value()
+            return followed(plain(given), self, call, value)
         elif isinstance(given, (list, tuple, dict)):
             keys = given.keys() if isinstance(given, dict) else range(len(given))
             names = [re.sub(r"\W", "_", f"{name}_{key}") for key in keys]
-            items = [self._received(given[key], each) for key, each in zip(keys, names)]  # type: ignore[index]
+            items = [self._received(given[key], each) for key, each in zip(keys, names)]
             if isinstance(given, list) and given and all(isinstance(each, Tensor) for each in given):
                 call.inputs[name] = [call.inputs.pop(each) for each in names]  # type: ignore[misc]
             elif any(isinstance(each, Followed) for each in leaves(given)):
@@ -383,4 +383,5 @@ def trace(network: nn.Module, inputs: Sequence[Tensor]) -> Trace:
             with tracer:
                 network(*given)
         calls.append(tracer.calls[0].nodes[0].callee)
+        tracer.computed_tensors.clear()
     return Trace(*calls)  # type: ignore[arg-type]

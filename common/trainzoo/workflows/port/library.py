@@ -13,6 +13,7 @@ from trainzoo import catalog, files
 from trainzoo.card import FORMAT, ModelCard
 from trainzoo.errors import Refusal
 from trainzoo.launch.calls import call
+from trainzoo.workflows.port import written
 from trainzoo.workflows.port.porting import FORMATTER
 from trainzoo.zoo import CARD_FILE
 
@@ -63,7 +64,6 @@ def _card(source: str, facts: Mapping[str, Any], channels: int, small: int) -> d
         ],
         "sample": {"image_size": small, **SAMPLE, **SAMPLE_SCHEDULE},
         "verify": {
-            "source": source,
             "image_size": small,
             **({"batch_size": ROWS_WHEN_LARGE} if small > LARGEST_QUICK_SIZE else {}),
         },
@@ -79,7 +79,7 @@ class LibraryModel:
         self.source, self.channels = f"{found[1]}:{found[2]}", channels or RGB
         self.folder, self.facts = root.resolve() / "cv" / "classification" / found[2], {}
         if (self.folder / CARD_FILE).exists():
-            if catalog.find_card(str(self.folder)).source != self.source:
+            if written.origin(self.folder) != self.source:
                 raise Refusal(f"{self.folder} holds another model. Choose another --output-dir.")
             if image_size or channels:
                 raise Refusal(

@@ -57,7 +57,7 @@ def _request(card: ModelCard, framework: str, scratch: Path) -> dict[str, Any]:
             f"{card.name} has its own `{lacking[0]}`, which no trace sees. Write it in {by_hand} too."
         )
     (scratch / framework).mkdir(exist_ok=True)
-    origin = f"{card.source}, as ../pytorch/model.py builds it" if card.source else "../pytorch/model.py"
+    origin = written.origin(card.folder) or "../pytorch/model.py"
     return {
         "framework": framework,
         "folder": str(scratch / framework),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import re
 from pathlib import Path
 
 from trainzoo import files
@@ -12,6 +13,7 @@ from trainzoo.errors import Refusal
 MODEL, UNPROVEN, BY_HAND = "model.py", "unproven.py", "by_hand.py"
 CONSTANTS = "constants_*.npz"
 SEAL = "# Written by `trainzoo port`, which replaces this file only while it is unedited: "
+FROM_A_LIBRARY = re.compile(r'"""((?:timm|torchvision):\w+), as its library builds it')
 
 
 def sealed(text: str) -> str:
@@ -29,6 +31,13 @@ def user_s_own(folder: Path) -> Path | None:
         (path for path in (folder / MODEL, folder / UNPROVEN) if path.exists() and not is_unedited(path)),
         None,
     )
+
+
+def origin(model: Path) -> str | None:
+    """LIBRARY:NAME, if `port` wrote this model's PyTorch form for a library's network."""
+    path = model / "pytorch" / MODEL
+    found = path.is_file() and FROM_A_LIBRARY.match(path.read_text(encoding="utf-8", errors="replace"))
+    return found[1] if found else None
 
 
 def defined(path: Path, kind: type) -> list[str]:
