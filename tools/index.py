@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the README's table, and every model's README, train.py, scripts and benchmark YAML, from the cards."""
+"""Writes the README tables, docs/models.html, and each model's README, train.py, scripts and YAML, from the cards."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from trainzoo.launch.environments import enter_core  # noqa: E402
 if __name__ == "__main__":
     enter_core(sys.argv[1:], __file__)
 
-from model_table import LANGUAGES, table  # noqa: E402
+from model_table import LANGUAGES, page, table  # noqa: E402
 
 from trainzoo import catalog  # noqa: E402
 from trainzoo.card import ModelCard  # noqa: E402
@@ -27,6 +27,7 @@ from trainzoo.workflows.model_files import GENERATED, model_files, write_files  
 from trainzoo.workflows.verify.account import STALE  # noqa: E402
 
 BEGIN, END = "<!-- models:begin -->", "<!-- models:end -->"
+PAGE = "docs/models.html"
 
 
 def with_table(readme: Path, cards: Sequence[ModelCard]) -> str:
@@ -40,6 +41,7 @@ def with_table(readme: Path, cards: Sequence[ModelCard]) -> str:
 def expected_files() -> dict[Path, str]:
     cards = catalog.all_cards([ROOT])
     expected = {ROOT / name: with_table(ROOT / name, cards) for name in LANGUAGES}
+    expected[ROOT / PAGE] = page(cards)
     for card in cards:
         if not card.frameworks:
             raise Refusal(f"{card.folder} has a card but no <framework>/model.py.")
@@ -59,7 +61,7 @@ def _without_stale_marks(text: str) -> str:
     """Any edit of an engine makes records stale, and that must not fail the check."""
     for language in LANGUAGES.values():
         text = text.replace(f"[{language.marks['stale']}](", f"[{language.marks['passed']}](")
-    return text.replace(STALE, "")
+    return text.replace(">stale</a>", ">✓</a>").replace(STALE, "")
 
 
 def main() -> int:

@@ -1,12 +1,16 @@
-"""The README's table: one row a model."""
+"""The README's tables, a folded one for each area, and the same rows as a page that can be searched."""
 
 from __future__ import annotations
 
 import collections
+import html
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Optional, Tuple
+
+import jinja2
 
 from trainzoo.card import ModelCard
 from trainzoo.checkpoints.hub import HUB_PREFIX
@@ -16,6 +20,8 @@ from trainzoo.workflows.model_files import link
 from trainzoo.workflows.verify import records
 
 FIRST_AREA = Path("cv/classification")
+Link = Tuple[str, Optional[str]]  # a cell's text, and where it leads
+BLANK: Link = ("", None)
 
 
 @dataclass(frozen=True)
@@ -23,18 +29,21 @@ class Language:
     model: str
     columns: tuple[str, ...]
     marks: dict[str, str]  # for each status of a record
+    proofs: dict[str, str]  # for each of `proof`'s answers
 
 
 LANGUAGES = {
     "README.md": Language(
         "Model",
-        ("Dataset", "Parameters", "Published", "Weights"),
+        ("Proof", "Dataset", "Parameters", "Published", "Weights"),
         {"passed": "✓", "stale": "stale", "failed": "**failed**", "missing": "not run"},
+        {"equal": "equals {}", "own": "is {}'s", "itself": "engine only", "shapes": "shapes only"},
     ),
     "README.zh.md": Language(
         "模型",
-        ("数据集", "参数量", "公开精度", "预训练权重"),
+        ("参照", "数据集", "参数量", "公开精度", "预训练权重"),
         {"passed": "✓", "stale": "待重验", "failed": "**未通过**", "missing": "未验证"},
+        {"equal": "与 {} 一致", "own": "即 {} 的网络", "itself": "仅验证引擎", "shapes": "仅验证形状"},
     ),
 }
 
@@ -48,29 +57,39 @@ def _count(parameters: int | None) -> str:
     return f"{float(f'{parameters / size:.3g}'):g}{suffix}"
 
 
-def _published(card: ModelCard) -> str:
+def _published(card: ModelCard) -> Link:
     if not card.published:
-        return ""
+        return BLANK
     figure = card.published[0]
     metric = card.task_spec.metric(figure.metric)
     value = metric.text(figure.value, ".3g" if figure.value < 100 else ".0f")
-    return link(f"{value} {metric}".replace(" ", "\N{NO-BREAK SPACE}"), figure.source)
+    return f"{value} {metric}".replace(" ", "\N{NO-BREAK SPACE}"), figure.source
 
 
-def _weights(card: ModelCard) -> str:
+def _weights(card: ModelCard) -> Link:
     if (card.pretrained or "").startswith(URL_PREFIXES):
-        return link(str(card.pretrained).rpartition("/")[2].rpartition("-")[0], card.pretrained)
+        return str(card.pretrained).rpartition("/")[2].rpartition("-")[0], card.pretrained
     if not (card.pretrained or "").startswith(HUB_PREFIX):
-        return card.pretrained or ""
+        return card.pretrained or "", None
     repository = str(card.pretrained)[len(HUB_PREFIX) :]
-    return link(repository.rpartition("/")[2], f"https://huggingface.co/{repository}")
+    return repository.rpartition("/")[2], f"https://huggingface.co/{repository}"
 
 
-def _entry(card: ModelCard, framework: str, language: Language) -> str:
+def _entry(card: ModelCard, framework: str, language: Language) -> Link:
     if framework not in card.frameworks:
-        return ""
-    page = (card.folder / framework / "README.md").relative_to(card.root)
-    return link(language.marks[records.status(records.Entry(card, framework))], str(page))
+        return BLANK
+    readme = (card.folder / framework / "README.md").relative_to(card.root)
+    return language.marks[records.status(records.Entry(card, framework))], str(readme)
+
+
+def proof(card: ModelCard) -> tuple[str, str]:
+    """What the record of its PyTorch form compared it with, and the library if that was one."""
+    record = records.read_record(card.folder / records.REFERENCE)
+    if not (record and record.passed and record.comparison):
+        return "", ""
+    if source := record.comparison["source"]:
+        return "own" if record.comparison["is_the_source"] else "equal", source.partition(":")[0]
+    return "itself" if any("inference within" in stage.found for stage in record.stages) else "shapes", ""
 
 
 def _area(card: ModelCard) -> Path:
@@ -88,18 +107,52 @@ def _in_order(cards: Sequence[ModelCard]) -> list[ModelCard]:
     return sorted(cards, key=place)
 
 
+def _row(card: ModelCard, language: Language) -> list[Link]:
+    kind, library = proof(card)
+    return [
+        (card.title, f"{_area(card)}/{card.name}/model.yaml"),
+        *(_entry(card, framework, language) for framework in FRAMEWORK_TITLES),
+        (language.proofs.get(kind, "").format(library), None),
+        (card.dataset, card.dataset_url),
+        (_count(card.parameters), None),
+        _published(card),
+        _weights(card),
+    ]
+
+
+def _headings(language: Language) -> tuple[str, ...]:
+    return (language.model, *FRAMEWORK_TITLES.values(), *language.columns)
+
+
 def table(cards: Sequence[ModelCard], language: Language) -> str:
-    headings = (language.model, *FRAMEWORK_TITLES.values(), *language.columns)
-    rows = [headings, ("---", *[":-:"] * len(FRAMEWORK_TITLES), "---", "--:", "--:", "---")]
-    for area, models in itertools.groupby(_in_order(cards), _area):
-        rows.append((f"**{area}**", *[""] * (len(headings) - 1)))
-        rows += [
-            (
-                link(card.title, str(area / card.name / "model.yaml")),
-                *(_entry(card, framework, language) for framework in FRAMEWORK_TITLES),
-                *(link(card.dataset, card.dataset_url), _count(card.parameters)),
-                *(_published(card), _weights(card)),
-            )
-            for card in models
+    """The first area is open."""
+    alignment, parts = ("---", *[":-:"] * len(FRAMEWORK_TITLES), "---", "---", "--:", "--:", "---"), []
+    for area, group in itertools.groupby(_in_order(cards), _area):
+        models = list(group)
+        rows = [
+            _headings(language),
+            alignment,
+            *([link(*cell) for cell in _row(card, language)] for card in models),
         ]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+        lines = "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+        summary = f"<b>{area}</b>: {html.escape(', '.join(card.title for card in models))}"
+        opening = "<details open>" if area == FIRST_AREA else "<details>"
+        parts.append(f"{opening}\n<summary>{summary}</summary>\n\n{lines}\n</details>\n")
+    return "".join(parts)
+
+
+def page(cards: Sequence[ModelCard]) -> str:
+    """For docs/."""
+    language, ordered = LANGUAGES["README.md"], _in_order(cards)
+    template = jinja2.Template(
+        Path(__file__).with_name("models.html.j2").read_text(encoding="utf-8"), autoescape=True
+    )
+    return (
+        template.render(
+            headings=_headings(language),
+            frameworks=FRAMEWORK_TITLES,
+            cards=ordered,
+            rows=[_row(card, language) for card in ordered],
+        )
+        + "\n"
+    )

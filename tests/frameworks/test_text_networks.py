@@ -117,7 +117,8 @@ def test_a_text_model_s_export_in_a_framework_s_own_format_answers_as_the_job_do
     if model == "gpt2":
         assert theirs["continuation"] == ours["continuation"]
     else:
-        assert theirs["classes"][0] == pytest.approx(ours["classes"][0], rel=1e-4)
+        found, expected = ({e["class"]: e["probability"] for e in each["classes"]} for each in (theirs, ours))
+        assert found == pytest.approx({name: expected[name] for name in found}, rel=1e-4)
 
 
 @needs("pytorch")

@@ -3,6 +3,7 @@
 import importlib
 import json
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -77,7 +78,47 @@ def in_mindspore(build, weights, x, pull):
     }
 
 
-def error(path, framework):
+def exported_in_paddlepaddle(network, x, path):
+    import paddle
+
+    network.eval()
+    expected = network(paddle.to_tensor(x)).numpy()
+    paddle.jit.save(network, path, [paddle.static.InputSpec([None, *x.shape[1:]])])
+    return paddle.jit.load(path)(paddle.to_tensor(x)).numpy(), expected
+
+
+def exported_in_tensorflow(network, x, path):
+    import tensorflow as tf
+
+    x = x.transpose(0, 2, 3, 1)
+    expected = network(x).numpy()
+    traced = tf.function(lambda x: network(x), [tf.TensorSpec((None, *x.shape[1:]))], autograph=False)
+    return traced(x).numpy(), expected
+
+
+def exported_in_mindspore(network, x, path):
+    import mindspore as ms
+
+    from trainzoo.frameworks.mindspore.pooling import pad_before_pooling
+
+    expected = network(ms.Tensor(x)).asnumpy()
+    pad_before_pooling(network)
+    ms.export(
+        network, ms.Tensor(shape=[None, *x.shape[1:]], dtype=ms.float32), file_name=path, file_format="MINDIR"
+    )
+    return ms.nn.GraphCell(ms.load(f"{path}.mindir"))(ms.Tensor(x)).asnumpy(), expected
+
+
+def export_error(path, framework):
+    """Of a graph whose batch size is open, against the port itself."""
+    x = np.load(str(path).replace(f"_{framework}.py", ".expected.npz"))["x"]
+    network = importlib.import_module(path.stem).build(ModelConfig(1, 4, 8))
+    with tempfile.TemporaryDirectory() as folder:
+        found, expected = globals()[f"exported_in_{framework}"](network, x, f"{folder}/model")
+    return relative_error({"": found}, {"": expected})
+
+
+def training_error(path, framework):
     arrays = dict(np.load(str(path).replace(f"_{framework}.py", ".expected.npz")))
     weights, expected = (
         {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(kind)}
@@ -89,12 +130,12 @@ def error(path, framework):
     return max(relative_error({"": output}, {"": arrays["output"]}), relative_error(gradients, expected))
 
 
-def main(folder, framework, pattern="*"):
+def main(folder, framework, use, pattern="*"):
     sys.path.append(folder)
     errors = {}
     for path in sorted(Path(folder).glob(f"{pattern}_{framework}.py")):
         try:
-            errors[path.stem] = error(path, framework)
+            errors[path.stem] = globals()[f"{use}_error"](path, framework)
         except Exception:
             errors[path.stem] = traceback.format_exc()
     print(json.dumps(errors))

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import FRAMEWORKS, ROOT, framework_python, needs, run
+from support import FRAMEWORKS, ROOT, framework_python, needs, run, slow_but_for_the_first
 
 from trainzoo.porting.operators import FRAMEWORKS as TARGETS
 from trainzoo.porting.operators import OPERATORS
@@ -30,7 +30,8 @@ def test_the_cases_use_every_row(cases):
 
 
 @pytest.mark.parametrize("framework", UNDER_TEST)
-def test_each_case_has_pytorch_s_output_and_gradients(cases, framework):
-    errors = json.loads(script(framework, "run_operators.py", cases, framework).splitlines()[-1])
+@pytest.mark.parametrize("use", slow_but_for_the_first(["training", "export"]))
+def test_each_case_has_pytorch_s_output_and_gradients_and_exports_for_any_batch(cases, framework, use):
+    errors = json.loads(script(framework, "run_operators.py", cases, framework, use).splitlines()[-1])
     assert len(errors) == len(list(cases.glob("*.expected.npz")))
     assert {name: error for name, error in errors.items() if isinstance(error, str) or error > BOUND} == {}

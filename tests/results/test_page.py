@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from results.made_jobs import make_hardware, make_job, probes
-from support import needs, run, train, write_class_folders
+from support import ROOT, needs, run, train, write_class_folders
 
 from trainzoo.workflows.report import ReportRequest, report
 
@@ -63,6 +63,26 @@ def test_the_page_draws_and_prints_offline(language, verdict, slow):
     assert counts[(0xC0, 0x36, 0x2C)] > 2000  # the slow card's bar
     chromium("--print-to-pdf=page.pdf", page)
     assert 1 <= len(re.findall(rb"/Type /Page\b", Path("page.pdf").read_bytes())) <= 3
+
+
+FILTERING = """<iframe src="{page}" onload="
+  const page = this.contentDocument;
+  document.body.textContent = JSON.stringify({steps}.map(([name, value]) => {{
+    const field = page.querySelector(`[name=${{name}}]`);
+    field.value = value;
+    field.dispatchEvent(new Event('input', {{bubbles: true}}));
+    return [...page.querySelectorAll('tbody tr')].filter(row => row.offsetHeight).map(row => row.cells[0].innerText);
+  }}))"></iframe>"""
+
+
+def test_the_page_of_models_filters_by_words_task_framework_and_dataset():
+    steps = [["task", "detection"], ["framework", "mindspore"], ["words", "YOLO"], ["dataset", "MNIST"]]
+    steps += [["words", ""], ["task", ""]]
+    Path("frame.html").write_text(FILTERING.format(page=(ROOT / "docs/models.html").as_uri(), steps=steps))
+    detectors, in_mindspore, named, none, _, of_mnist = measures(Path("frame.html"))
+    assert {"DETR", "YOLOv3", "SSD-ResNet34"} <= set(detectors) and "ResNet50" not in detectors
+    assert "SSD-ResNet34" in in_mindspore and "DETR" not in in_mindspore
+    assert (named, none, of_mnist) == (["YOLOv3"], [], ["LeNet"])
 
 
 @needs("pytorch")

@@ -45,7 +45,7 @@ def test_a_new_model_shows_in_the_table_and_goes_when_it_is_removed(clone):
     assert len(list(model.glob("mindspore/scripts/*.sh"))) == 10
     assert "stale: README.md" in index(clone, "--check", status=1)
     index(clone)
-    row = "model.yaml) |  |  |  | [not run](cv/classification/my_net/mindspore/README.md) | [CIFAR-10]"
+    row = "model.yaml) |  |  |  | [not run](cv/classification/my_net/mindspore/README.md) |  | [CIFAR-10]"
     assert row in (clone / "README.md").read_text()
     plan = run([sys.executable, model / "mindspore/train.py", "--dry-run", "--device", "cpu"]).stdout
     assert json.loads(plan)["framework"] == "mindspore"
@@ -60,8 +60,24 @@ def test_the_table_starts_with_classification_and_takes_any_domain(clone):
         shutil.copytree(clone / LENET, clone / folder)
         edit(clone / folder / "model.yaml", "aliases: [lenet5]", "aliases: []")
     index(clone)
-    areas = re.findall(r"(?m)^\| \*\*(\w+/\w+)\*\*", (clone / "README.md").read_text())
+    areas = re.findall(r"<summary><b>(\w+/\w+)</b>", (clone / "README.md").read_text())
     assert areas == ["cv/classification", "cv/attributes", "cv/segmentation", "audio/tagging"]
+
+
+@pytest.mark.parametrize(
+    ("model", "proof"),
+    [
+        ("VGG16", "equals torchvision"),
+        ("ResNet50", "is torchvision's"),
+        ("LeNet", "engine only"),
+        ("Mask R-CNN", "shapes only"),
+    ],
+)
+def test_the_table_says_what_each_model_was_compared_with(model, proof):
+    (row,) = (
+        line for line in (ROOT / "README.md").read_text().splitlines() if line.startswith(f"| [{model}]")
+    )
+    assert f"| {proof} |" in row
 
 
 def test_an_edited_script_is_stale_and_a_bad_card_is_refused(clone):

@@ -56,7 +56,7 @@ def _causes(done: subprocess.CompletedProcess, failed: list[str]) -> dict[str, s
     """By framework. A refusal is the cause in all of them."""
     from trainzoo.settings import parse_framework
 
-    refusal = (done.stderr.strip() or "It stopped.").splitlines()[0]
+    refusal = (done.stderr.strip() or "It stopped.").splitlines()[-1 if "Traceback" in done.stderr else 0]
     found = {parse_framework(title): cause for title, cause in FAILURE.findall(done.stdout)}
     return {name: re.sub(r"\S*/site-packages/|:$", "", found.get(name, refusal)) for name in failed}
 

@@ -30,7 +30,10 @@ def example_inputs(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
         return {"images": rng.randn(rows, config.channels, *config.image_shape).astype(np.float32)}
     spec = replace(spec, config=replace(config, max_length=config.max_length - shorter))
     batch = task.find("batches", "random_batch")(spec, rows, rng)
-    return {name: batch[name].astype(np.int64) if batch[name].dtype.kind in "iub" else batch[name] for name in task.inputs}
+    return {
+        name: batch[name].astype(np.int64) if batch[name].dtype.kind in "iub" else batch[name]
+        for name in task.inputs
+    }
 
 
 def signature(spec: EngineSpec) -> dict[str, tuple[list[int | None], str]]:

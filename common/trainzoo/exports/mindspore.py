@@ -43,7 +43,9 @@ class Inference(nn.Cell):
 def export(engine: MindSporeEngine, folder: Path) -> None:
     path = folder / "model.mindir"
     engine.set_training(False)
-    inputs = [Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in signature(engine.spec).values()]
+    inputs = [
+        Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in signature(engine.spec).values()
+    ]
     pools = pad_before_pooling(engine.network)
     try:
         ms.export(Inference(engine.network), *inputs, file_name=str(path), file_format="MINDIR")

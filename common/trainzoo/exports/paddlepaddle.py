@@ -48,4 +48,7 @@ def export(engine: PaddleEngine, folder: Path) -> None:
     program = Logits(network)
     program.eval()
     inputs = [paddle.static.InputSpec(*each, name) for name, each in signature(engine.spec).items()]
-    paddle.jit.save(program, str(folder / "model"), [inputs])
+    # Pruning refuses an input that the network ignores, as GPT-2 does its mask.
+    paddle.jit.save(
+        program, str(folder / "model"), [inputs], **({"skip_prune_program": True} if inputs[1:] else {})
+    )

@@ -71,6 +71,13 @@ def _next_turn(waiting: Sequence[Block]) -> list[Block]:
     return whole or [block for block in ready if block.module.kind == ready[0].module.kind]
 
 
+def _put_after_its_parts(form: Form, ordered: dict[Form, None]) -> None:
+    if form not in ordered:
+        for inner in (inner for block in form.blocks for inner in inner_blocks(block)):
+            _put_after_its_parts(inner.form, ordered)
+        ordered[form] = None
+
+
 def classified(networks: Sequence[Block]) -> list[Form]:
     """Each class comes after those that it uses."""
     waiting = [block for network in networks for block in _all_in(network)]
@@ -90,4 +97,7 @@ def classified(networks: Sequence[Block]) -> list[Form]:
             forms += [] if block.form.blocks else [block.form]
             block.form.blocks.append(block)
         waiting = [block for block in waiting if not block.form]
-    return list(dict.fromkeys(block.form for network in networks for block in _all_in(network)))
+    ordered: dict[Form, None] = {}
+    for network in networks:
+        _put_after_its_parts(network.form, ordered)
+    return list(ordered)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,24 +59,19 @@ def resize_matrix(old: int, new: int, mode: str, align_corners: bool) -> np.ndar
     return matrix
 
 
-def as_product(equation: str, first_shape: Sequence[int], second_shape: Sequence[int]) -> tuple[Any, ...]:
-    """For each operand an order and a shape; then a shape and an order for their matrix product."""
+def as_product(equation: str) -> tuple[tuple[int, ...], ...]:
+    """An order of axes for each operand and for their matrix product; then how many axes both operands keep, and
+    how many each keeps alone."""
     first, second, result = equation.replace("->", ",").split(",")
     shared = [axis for axis in first if axis in second and axis in result]
     summed = [axis for axis in first if axis not in result]
     rows, columns = ([axis for axis in own if axis not in shared + summed] for own in (first, second))
-    steps: list[Any] = []
-    for term, shape, groups in (
-        (first, first_shape, (rows, summed)),
-        (second, second_shape, (summed, columns)),
-    ):
-        sides = dict(zip(term, shape))
-        merged = [math.prod(sides[axis] for axis in group) for group in groups]
-        steps += [tuple(map(term.index, shared + groups[0] + groups[1])), (*map(sides.get, shared), *merged)]
-    every = [*zip(first, first_shape), *zip(second, second_shape)]
-    made = shared + rows + columns
-    shape = tuple(max(side for name, side in every if name == axis) for axis in made)
-    return (*steps, shape, tuple(map(made.index, result)))
+    return (
+        tuple(map(first.index, shared + rows + summed)),
+        tuple(map(second.index, shared + summed + columns)),
+        tuple(map((shared + rows + columns).index, result)),
+        (len(shared), len(rows), len(columns)),
+    )
 
 
 def cuts(margins: Sequence[Sequence[int]]) -> tuple[slice, ...]:

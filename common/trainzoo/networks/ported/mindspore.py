@@ -88,9 +88,7 @@ def where(condition: Tensor, x: Any, y: Any) -> Tensor:
 
 
 def flatten(x: Tensor, first: int, last: int) -> Tensor:
-    merged = 1
-    for side in x.shape[first : last + 1]:
-        merged *= side
+    merged = _product(x.shape[first : last + 1])
     return x.reshape(x.shape[:first] + (merged,) + x.shape[last + 1 :])  # noqa: RUF005 (a graph has no `*` here)
 
 
@@ -127,10 +125,25 @@ def matmul(x: Tensor, y: Tensor) -> Tensor:
     return ops.matmul(x, y.astype(x.dtype))
 
 
+def _product(sides: tuple[int, ...]) -> int:
+    merged = 1
+    for side in sides:
+        merged *= side
+    return merged
+
+
+def _as_matrices(x: Tensor, first: int, second: int) -> Tensor:
+    """The axes from `first` become the rows, and those from `second` the columns."""
+    return x.reshape(x.shape[:first] + (_product(x.shape[first:second]), _product(x.shape[second:])))  # noqa: RUF005
+
+
 def einsum(equation: str, x: Tensor, y: Tensor) -> Tensor:
-    x_order, x_shape, y_order, y_shape, shape, order = _as_product(equation, x.shape, y.shape)
-    product = matmul(x.transpose(x_order).reshape(x_shape), y.transpose(y_order).reshape(y_shape))
-    return product.reshape(shape).transpose(order)
+    x_order, y_order, order, (shared, rows, columns) = _as_product(equation)
+    x, y, cut = x.transpose(x_order), y.transpose(y_order), y.ndim - columns
+    product = matmul(_as_matrices(x, shared, shared + rows), _as_matrices(y, shared, cut))
+    return product.reshape(
+        product.shape[:shared] + x.shape[shared : shared + rows] + y.shape[cut:]
+    ).transpose(order)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -179,18 +192,20 @@ def group_norm(x: Tensor, groups: int, weight: Any, bias: Any, epsilon: float) -
 
 
 def max_pool2d(x: Tensor, window: Any, stride: Any, padding: Any, ceil_mode: bool = False) -> Tensor:
-    down, across = _pool_margins(x.shape[2:], window, stride, padding, ceil_mode)
+    down, across = _pool_margins((x.shape[2], x.shape[3]), window, stride, padding, ceil_mode)
     return ops.MaxPool(window, stride)(pad(x, ((0, 0), (0, 0), down, across), LOWEST))
 
 
 def avg_pool2d(
     x: Tensor, window: Any, stride: Any, padding: Any, ceil_mode: bool = False, count_padding: bool = True
 ) -> Tensor:
-    down, across = _pool_margins(x.shape[2:], window, stride, padding, ceil_mode)
+    down, across = _pool_margins((x.shape[2], x.shape[3]), window, stride, padding, ceil_mode)
     means = ops.AvgPool(window, stride)(pad(x, ((0, 0), (0, 0), down, across), 0.0))
     if down == (0, 0) and across == (0, 0):
         return means
-    return means * _pool_gains(x.shape[2:], window, stride, padding, ceil_mode, count_padding).astype(x.dtype)
+    return means * _pool_gains(
+        (x.shape[2], x.shape[3]), window, stride, padding, ceil_mode, count_padding
+    ).astype(x.dtype)
 
 
 def resize(x: Tensor, size: tuple[int, int], mode: str, align_corners: bool = False) -> Tensor:

@@ -132,7 +132,7 @@ def _plus(x: tf.Tensor, bias: Any) -> tf.Tensor:
 
 
 def linear(x: tf.Tensor, weight: Any, bias: Any) -> tf.Tensor:
-    return _plus(tf.einsum("...i,oi->...o", x, weight), bias)
+    return _plus(tf.tensordot(x, weight, (-1, 1)), bias)
 
 
 def conv2d(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import gc
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -67,6 +68,8 @@ class TorchNetwork:
         if (key := repr((config, rows, input_config))) not in self.traces:
             network = built(lambda: build_network(replace(self.spec, config=config)))
             self.traces[key] = tidied(trace(network, self._inputs(input_config, rows)))
+            del network
+            gc.collect(1)  # a network often refers to itself; older traces are not visited
         return self.traces[key]
 
     def trace_if_it_runs(self, config: ModelConfig, rows: int, input_config: ModelConfig) -> Trace | None:

@@ -26,7 +26,11 @@ from trainzoo.training.initial_weights import distributions
 from trainzoo.training.plan import Network
 from trainzoo.training.specs import engine_spec
 
-RARELY = (1_000_000, 10, 10)  # traces are millions of small objects that stay, and each collection visits them all
+RARELY = (
+    1_000_000,
+    10,
+    10,
+)  # traces are millions of small objects that stay, and each collection visits them all
 
 
 def _bare_tensors(member: Member, path: str = "") -> Iterator[str]:

@@ -222,16 +222,16 @@ def windows(x: Tensor, dimension: int, size: int, step: int, dilation: int = 1) 
 
 @ports("pixel_shuffle")
 def _pixel_shuffle(x: Tensor, upscale_factor: int) -> Tensor:
-    (rows, _, height, width), factor = x.shape, upscale_factor
-    cells = x.reshape(rows, -1, factor, factor, height, width).permute(0, 1, 4, 2, 5, 3)
-    return cells.reshape(rows, -1, height * factor, width * factor)
+    (rows, channels, height, width), factor = x.shape, upscale_factor
+    cells = x.reshape(rows, channels // factor**2, factor, factor, height, width).permute(0, 1, 4, 2, 5, 3)
+    return cells.flatten(4).flatten(2, 3)
 
 
 @ports("pixel_unshuffle")
 def _pixel_unshuffle(x: Tensor, downscale_factor: int) -> Tensor:
-    (rows, _, height, width), factor = x.shape, downscale_factor
-    cells = x.reshape(rows, -1, height // factor, factor, width // factor, factor).permute(0, 1, 3, 5, 2, 4)
-    return cells.reshape(rows, -1, height // factor, width // factor)
+    (rows, channels, height, width), factor = x.shape, downscale_factor
+    cells = x.reshape(rows, channels, height // factor, factor, width // factor, factor)
+    return cells.permute(0, 1, 3, 5, 2, 4).flatten(1, 3)
 
 
 def _triangle(x: Tensor, diagonal: int, is_lower: bool) -> Tensor:

@@ -192,6 +192,8 @@ class Tracer(TorchFunctionMode):
             return self._as_constants(run(), tensors, changed)
         if name in READS_VALUES and not is_fixed:
             self._problem("decides by a tensor's values, and a port has only one path")
+        if name in READS_VALUES:
+            return run()
         if id(changed) in self.modules.stored:
             self._problem("changes a weight or a buffer as it runs")
         found = "" if is_fixed and stem == "setitem" else self._translated(stem, args, kwargs)

@@ -36,13 +36,18 @@ SCHEDULE = {
 SAMPLE = {"crop_fraction": 1, "augment": "none", "total_steps": 60, "batch_size": 16, "eval_batch_size": 60}
 SAMPLE_SCHEDULE = {"lr_batch": 16, "warmup_steps": 5}
 LARGEST_QUICK_SIZE = 96
-ROWS_WHEN_LARGE = 4
+MANY_PARAMETERS = 15_000_000
 
 
 def _card(source: str, facts: Mapping[str, Any], channels: int, small: int) -> dict[str, Any]:
     library, _, name = source.partition(":")
     grey = (
         {} if channels == RGB else {"channels": channels, "mean": [0.5] * channels, "std": [0.25] * channels}
+    )
+    rows = (
+        {"batch_size": 2 if facts["parameters"] > MANY_PARAMETERS else 4}
+        if small > LARGEST_QUICK_SIZE
+        else {}
     )
     card = {
         "format": FORMAT,
@@ -63,10 +68,7 @@ def _card(source: str, facts: Mapping[str, Any], channels: int, small: int) -> d
             "The recipe is a plain one for any classifier, and not the one that trained this network."
         ],
         "sample": {"image_size": small, **SAMPLE, **SAMPLE_SCHEDULE},
-        "verify": {
-            "image_size": small,
-            **({"batch_size": ROWS_WHEN_LARGE} if small > LARGEST_QUICK_SIZE else {}),
-        },
+        "verify": {"image_size": small, **rows},
         "init": {"*": "native"},
     }
     return {key: value for key, value in card.items() if value}

@@ -33,7 +33,7 @@ from trainzoo.tasks import hooks
 from trainzoo.training.initial_weights import draw_weights, mismatches
 from trainzoo.training.plan import Network
 from trainzoo.training.specs import engine_spec
-from trainzoo.workflows.verify.ledger import Checker, Ledger, Recorder
+from trainzoo.workflows.verify.ledger import Checker, Ledger, Recorder, relative_error
 
 STEPS = 10
 STEP_LR = 0.01
@@ -43,6 +43,9 @@ OPTIMIZER_WEIGHT_DECAY = 0.05
 OPTIMIZER_VALUES_KEPT = 256
 GRADIENT_PERIOD = 4099
 TIE_BREAKING_NOISE = 1e-3
+BIASES = (0.0, 0.25, 0.5, 1.0)
+ROUNDING = 2e-7  # about what one layer differs by, between two frameworks
+MOST_DRIFT = 1.5e-5  # of the outputs; other frameworks are up to three times as far, and the bound is 1e-4
 NEARLY_ZERO = 0.01  # such as a layer scale of 1e-6
 NEGLIGIBLE_GRADIENT = 0.01  # of the median layer's
 
@@ -71,6 +74,16 @@ def revealing_weights(engine: Engine, init: Mapping[str, str]) -> Arrays:
             low, high = (0.8, 1.2) if scale else (0.1, 0.3)
         weights[name] = (_rng(name).uniform(low, high, array.shape) * (scale or 1)).astype(np.float32)
     return weights
+
+
+def _raised(weights: Arrays, bias: float) -> Arrays:
+    return {
+        name: array + np.float32(bias) if name.endswith("bias") else array for name, array in weights.items()
+    }
+
+
+def _weights(engine: Engine, case: Mapping[str, Any]) -> Arrays:
+    return _raised(revealing_weights(engine, case["init"]), case["bias"])
 
 
 def _probe(trace: Trace, name: str) -> Arrays:
@@ -191,7 +204,7 @@ def _run(
     spec, engine = create_engine(case, framework, module, vendor, precision)
     inspector: Inspector = frameworks.part(framework, "inspection").inspect(engine)
     report: dict[str, Any] = {"facts": asdict(engine.facts), "tensors": len(engine.tensors)}
-    weights = ledger.given("weights", functools.partial(revealing_weights, engine, case["init"]))
+    weights = ledger.given("weights", functools.partial(_weights, engine, case))
     trainable = [name for name, info in engine.tensors.items() if info.trainable]
     order = ledger.fact("parameters", trainable)
     report["mismatches"] = mismatches(engine.tensors, weights) or [
@@ -214,7 +227,33 @@ def _run(
     return report
 
 
+def calming_bias(case: Mapping[str, Any], framework: str, module: str) -> float:
+    """At random weights, each BatchNorm and ReLU magnifies rounding, and a long chain of them would take even a
+    right network past the bounds. Higher biases leave more of the ReLUs linear."""
+    spec, engine = create_engine(case, framework, module, "cpu", "fp32")
+    if not any(name.endswith("running_mean") for name in engine.tensors):
+        return 0.0
+    inspector: Inspector = frameworks.part(framework, "inspection").inspect(engine)
+    batch, drawn = (
+        random_batch(spec, case["settings"]["batch_size"], 0),
+        revealing_weights(engine, case["init"]),
+    )
+
+    def outputs(bias: float, noise: float) -> Arrays:
+        pattern = (1 + noise * _rng("rounding").standard_normal(GRADIENT_PERIOD)).astype(np.float32)
+        for name, array in _raised(drawn, bias).items():
+            rounded = array * np.resize(pattern, array.shape) if array.dtype == np.float32 else array
+            engine.write_state(WEIGHTS, {name: rounded})
+        return inspector.trace(batch, with_layers=False).outputs
+
+    calm = (
+        bias for bias in BIASES if relative_error(outputs(bias, ROUNDING), outputs(bias, 0)) <= MOST_DRIFT
+    )
+    return next(calm, 0.0)
+
+
 def record(case: dict[str, Any], framework: str, module: str, path: str) -> None:
+    case = {**case, "bias": calming_bias(case, framework, module)}
     recorder = Recorder({"case": case, "framework": framework})
     recorder.fact("versions", _run(recorder, case, framework, module, "cpu", "fp32")["facts"]["versions"])
     recorder.save(Path(path))
