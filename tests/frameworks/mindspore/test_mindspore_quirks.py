@@ -39,6 +39,13 @@ def test_a_log_softmax_is_right_whatever_lies_on_the_heap(tmp_path):
     assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=5e-5)
 
 
+@needs("mindspore")
+def test_a_softmax_over_one_value_spoils_no_later_gradient_and_our_stand_ins_compile(tmp_path):
+    errors = printed_by("short_softmax.py", tmp_path)
+    assert len(errors) == 5
+    assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=1e-5)
+
+
 @pytest.fixture(scope="module")
 def ascend_graphs(tmp_path_factory):
     return printed_by("ascend_graphs.py", tmp_path_factory.mktemp("graphs"))

@@ -5,7 +5,6 @@ That kernel times two searches for a thread count, oneDNN's and that of its own 
 setting, the first reads past its list of five, and starts as many jobs as the heap there says: perhaps none.
 """
 
-import functools
 from typing import Callable
 
 import mindspore as ms
@@ -20,7 +19,10 @@ def log_softmax(logits: Tensor, axis: int = -1) -> Tensor:
 
 
 def _operator(axis: int = -1) -> Callable[[Tensor], Tensor]:
-    return functools.partial(log_softmax, axis=axis)
+    def apply(logits: Tensor) -> Tensor:  # a graph would send no gradient through a functools.partial
+        return log_softmax(logits, axis)
+
+    return apply
 
 
 def install() -> None:

@@ -15,7 +15,7 @@ from trainzoo import devices
 from trainzoo.devices.cpu import processor_name
 from trainzoo.engine import Placement
 from trainzoo.errors import Refusal
-from trainzoo.frameworks.mindspore import cpu_log_softmax
+from trainzoo.frameworks.mindspore import cpu_log_softmax, cpu_softmax
 
 # Each defaults to the current folder, as rank_0/ or kernel_meta/.
 SCRATCH_VARIABLES = ("MS_OM_PATH", "MS_COMPILER_CACHE_PATH")
@@ -61,6 +61,7 @@ def open_device(placement: Placement) -> str:
 
 def _open_cpu(threads: int) -> None:
     cpu_log_softmax.install()
+    cpu_softmax.install()
     with contextlib.suppress(RuntimeError):  # these can be set only once in a process
         ms.set_device("CPU")
         ms.runtime.dispatch_threads_num(1)
