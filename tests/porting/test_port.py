@@ -24,12 +24,34 @@ from support import (
     trainzoo,
 )
 
+from trainzoo import catalog
 from trainzoo.workflows.port import written
 from trainzoo.workflows.port.porting import FORMATTER, TARGETS
 
 UNDER_TEST = [name for name in TARGETS if name in FRAMEWORKS]
 FIRST = next(iter(UNDER_TEST), None)
 pytestmark = [needs("pytorch"), pytest.mark.skipif(not UNDER_TEST, reason="needs a second framework")]
+PORTED_CARDS = [
+    card
+    for card in catalog.all_cards([ROOT])
+    if any(written.SEAL in path.read_text() for path in card.folder.glob("*/model.py"))
+]
+CHAIN = """from torch import nn
+
+
+class Chain(nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        units = (nn.Sequential(nn.Conv2d(16, 16, 1), nn.BatchNorm2d(16), nn.ReLU()) for _ in range(50))
+        self.chain, self.fc = nn.Sequential(nn.Conv2d(3, 16, 8, 8), *units), nn.Linear(16, classes)
+
+    def forward(self, x):
+        return self.fc(self.chain(x).mean((2, 3)))
+
+
+def build(config):
+    return Chain(config.num_classes)
+"""
 SORTING = """
 class Sorted(nn.Module):
     def forward(self, x):
@@ -198,6 +220,23 @@ def test_a_library_s_network_is_ported_on_first_use_and_exports(tmp_path):
         run([framework_python(framework), "out/predict.py", "noise.png"]).stdout.splitlines()[-1]
     )
     assert exported["classes"][0]["probability"] == pytest.approx(ours["probability"], rel=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("card", PORTED_CARDS, ids=lambda card: card.name)
+def test_the_zoo_s_ports_are_what_port_writes_today(card):
+    assert all(written.is_unedited(card.folder / framework / "model.py") for framework in TARGETS)
+    assert "its ports are current" in trainzoo("port", card.folder, "--to", "all", "--check").stdout
+
+
+@pytest.mark.slow
+def test_verify_calms_a_long_chain_of_norms_and_still_sees_a_fault_in_it(tmp_path):
+    model = private_model(tmp_path, "chain")
+    (model / "pytorch/model.py").write_text(CHAIN)
+    trainzoo("port", model, "--to", FIRST)
+    edit(model / "pytorch/model.py", "self.chain(x)", "self.chain(x + 0.1)")
+    done = trainzoo("verify", model, "-f", FIRST, "--opt", "sgd", "--steps", 1, status=1)
+    assert "Every layer agrees alone" in done.stdout
 
 
 @pytest.mark.parametrize(

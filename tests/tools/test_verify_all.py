@@ -111,8 +111,11 @@ def test_the_classifiers_have_torchvision_s_parameters(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     names = {"resnext50": "resnext50_32x4d", "shufflenet_v2": "shufflenet_v2_x1_0"}
-    of_timm = ("convnext_tiny", "swin_tiny", "mobilenet_v3", "repvgg")  # whose names they have
-    imagenet = [c for c in catalog.all_cards() if c.dataset == "ImageNet" and c.name not in of_timm]
+    names.update(squeezenet="squeezenet1_1", regnet="regnet_y_400mf")
+    others = (
+        c for c in catalog.all_cards() if "architecture" not in c.libraries and c.name != "mobilenet_v3"
+    )
+    imagenet = [c for c in others if c.dataset == "ImageNet"]  # the rest have timm's names
     cards = {names.get(c.name, c.name): c for c in imagenet}
     counts = call(
         "pytorch",
@@ -123,4 +126,4 @@ def test_the_classifiers_have_torchvision_s_parameters(tmp_path, monkeypatch):
             }
         },
     )
-    assert len(counts) == 11 and counts == {name: card.parameters for name, card in cards.items()}
+    assert len(counts) == 13 and counts == {name: card.parameters for name, card in cards.items()}

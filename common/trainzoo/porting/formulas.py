@@ -138,6 +138,11 @@ def _candidates(terms: Mapping[str, Column], column: Column, hint: str, is_named
         yield from _arithmetic(firsts, numbers, wanted, kinds)
 
 
+def _choice(condition: str, opposite: str, first: str, second: str) -> str:
+    flags = {("True", "False"): condition, ("False", "True"): opposite}
+    return flags.get((first, second)) or filled(f"{{a}} if {condition} else {{b}}", a=first, b=second)
+
+
 class Scope:
     """A class's constructor. `features` are what each of its blocks could be given, by name."""
 
@@ -231,11 +236,10 @@ class Loop:
             return at(slice(None))
         self.is_indexed = True
         if is_even(slice(1, None)) and any(row and row[0] is not None for row in rows):
-            return filled(f"{{a}} if {self.index} == 0 else {{b}}", a=at(slice(1)), b=at(slice(1, None)))
+            return _choice(f"{self.index} == 0", f"{self.index} > 0", at(slice(1)), at(slice(1, None)))
         if is_even(slice(0, None, 2)) and is_even(slice(1, None, 2)):
-            return filled(
-                f"{{b}} if {self.index} % 2 else {{a}}", a=at(slice(0, None, 2)), b=at(slice(1, None, 2))
-            )
+            odd, even = f"{self.index} % 2 == 1", f"{self.index} % 2 == 0"
+            return _choice(even, odd, at(slice(0, None, 2)), at(slice(1, None, 2)))
         if all(type(value) is int for value in column):
             steps = [{after - before for before, after in zip(row, row[1:])} for row in rows]
             if all(len(each) <= 1 for each in steps):

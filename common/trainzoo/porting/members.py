@@ -39,7 +39,7 @@ def _is_chain(call: Call) -> bool:
 
 def _numbering(module: Module) -> tuple[str, int] | None:
     """What comes before the number in each child's name, and the first number: b1, b2, b3."""
-    found = re.fullmatch(r"(\D*)([01])", next(iter(module.children), ""))
+    found = re.fullmatch(r"(|.*\D)([01])", next(iter(module.children), ""))
     if not found or module.tensors:
         return None
     names = [f"{found[1]}{int(found[2]) + place}" for place in range(len(module.children))]

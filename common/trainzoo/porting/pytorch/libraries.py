@@ -85,23 +85,27 @@ def _of_torchvision(name: str, channels: int) -> tuple[dict[str, Any], Build]:
     return facts, build
 
 
-def _runs(build: Build, size: int, channels: int) -> bool:
+def _last_map(build: Build, size: int, channels: int) -> int:
+    """The side of the last map that it pools, or `size` if it pools none. 0 if it does not run."""
+    sides = [size]
     try:
+        network = build(size)
+        for pool in (each for each in network.modules() if isinstance(each, nn.AdaptiveAvgPool2d)):
+            pool.register_forward_pre_hook(lambda _, given: sides.append(given[0].shape[-1]))
         with torch.no_grad():
-            build(size)(torch.zeros(2, channels, size, size))
+            network(torch.zeros(2, channels, size, size))
     except Exception:  # a network may refuse a size in any way
-        return False
-    return True
+        return 0
+    return sides[-1]
 
 
 def describe(source: str, image_size: int | None, channels: int) -> dict[str, Any]:
     library, _, name = source.partition(":")
     facts, build = (_of_timm if library == "timm" else _of_torchvision)(name, channels)
     size = facts["recipe"]["image_size"] = image_size or facts["recipe"]["image_size"]
-    small = next(
-        (each for each in (*SMALL_SIZES, size) if each <= size and _runs(build, each, channels)), None
-    )
-    if small is None:
+    # BatchNorm over a few maps of one cell magnifies rounding past `verify`'s bounds.
+    small = next((each for each in SMALL_SIZES if each < size and _last_map(build, each, channels) > 1), size)
+    if small == size and not _last_map(build, size, channels):
         raise Refusal(
             f"{source} does not run on images of {size} pixels with {channels} channels, even in PyTorch."
         )

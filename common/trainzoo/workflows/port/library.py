@@ -35,7 +35,7 @@ SCHEDULE = {
 }
 SAMPLE = {"crop_fraction": 1, "augment": "none", "total_steps": 60, "batch_size": 16, "eval_batch_size": 60}
 SAMPLE_SCHEDULE = {"lr_batch": 16, "warmup_steps": 5}
-LARGEST_QUICK_SIZE = 96
+LARGEST_QUICK_SIZE = 128
 MANY_PARAMETERS = 15_000_000
 
 

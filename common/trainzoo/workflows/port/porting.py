@@ -22,7 +22,7 @@ from trainzoo.workflows.verify.verdict import Verdict, judge
 TARGETS = ("paddlepaddle", "tensorflow", "mindspore")
 FORMATTER = "ruff==0.17.8"  # as requirements-dev.txt has it, so that a port passes `make lint`
 HOOKS = ("loss", "forward_loss", "predict", "parameter_groups")  # PyTorch code that no trace sees
-ROWS_AT_OTHER_SIZES = 4
+AT_OTHER_SIZES = {"batch_size": 4, "head_lr": None, "freeze": None}  # only the network matters
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def _cases(card: ModelCard) -> list[dict[str, Any]]:
         {"model": card.name, "framework": "", "options": card.options},
     )
     others = (
-        layered(named, card.recipe, section, {"batch_size": ROWS_AT_OTHER_SIZES})
-        for section in (card.sample, {}, card.finetune)
+        layered(named, card.recipe, section, AT_OTHER_SIZES) for section in (card.sample, {}, card.finetune)
     )
     return [own, *({**own, "settings": asdict(card.task_spec.settings_from(each))} for each in others)]
 

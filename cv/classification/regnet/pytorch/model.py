@@ -1,0 +1,11 @@
+"""RegNetY-400MF: torchvision's."""
+
+import torchvision
+from torch import nn
+
+from trainzoo.engine import ModelConfig
+from trainzoo.networks.stem.pytorch import with_channels
+
+
+def build(config: ModelConfig) -> nn.Module:
+    return with_channels(torchvision.models.regnet_y_400mf(num_classes=config.num_classes), config.channels)
