@@ -69,6 +69,9 @@ FUNCTIONS = {
     "cat": lambda x, w: torch.cat([x, x * 2], 1) + torch.stack([x, -x], 2).flatten(1, 2),
     "split": lambda x, w: x.split([1, 3], 1)[1].sum(1) * x.chunk(2, 1)[0].sum(1) + x.unbind(1)[2],
     "index": lambda x, w: x[:, 1, ::2, 1:-1] + x[..., ::2, 2:][:, -1],
+    "steps": lambda x, w: (
+        x.movedim(1, -1)[:, ::2, 1::3] + x[:, None, ::2].sum((1, 2, 3, 4))[:, None, None, None]
+    ),
     "setitem": lambda x, w: set_block(x),
     "take": lambda x, w: (
         x[:, [2, 0, -1]] + x.index_select(1, torch.tensor([1, 1, 3])) + w(3)[ranks(x)][:, 1:]

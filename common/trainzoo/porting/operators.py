@@ -152,6 +152,7 @@ OPERATORS: dict[str, Row] = {
     "chunk": _named(AXES, "{x}, {count}, {dim}", "paddle.split tf.split ops.chunk"),
     "unbind": Row(AXES, ("{x}.unbind({dim})", "tf.unstack({x}, axis={dim})", "ops.unstack({x}, {dim})")),
     "index": Row(AXES, _same("{x}[{index}]")),
+    "every": _helper(AXES, "every({x}, {step}, {dim})"),
     "take": Row(
         PLAIN,
         (

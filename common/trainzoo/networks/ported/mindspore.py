@@ -96,6 +96,10 @@ def _along(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
     return x[(slice(None),) * axis + (slice(start, stop),)]
 
 
+def every(x: Tensor, step: int, axis: int) -> Tensor:
+    return ops.gather(x, ops.arange(0, x.shape[axis], step), axis)
+
+
 def roll(x: Tensor, shifts: tuple[int, ...], axes: tuple[int, ...]) -> Tensor:
     for shift, axis in zip(shifts, axes):
         length = x.shape[axis]

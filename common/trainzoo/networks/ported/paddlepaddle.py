@@ -81,6 +81,10 @@ def take(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     return found.reshape([*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]])
 
 
+def every(x: Tensor, step: int, axis: int) -> Tensor:
+    return x[(*[slice(None)] * axis, slice(None, None, step))]
+
+
 def pad(x: Tensor, margins: Sequence[Sequence[int]], value: float) -> Tensor:
     """A negative margin cuts."""
     flat = [side for both in margins for side in both]

@@ -117,6 +117,10 @@ def flatten(x: tf.Tensor, first: int, last: int) -> tf.Tensor:
     return tf.reshape(x, (*sides[:first], -1 if merged is None else merged, *sides[last + 1 :]))
 
 
+def every(x: tf.Tensor, step: int, axis: int) -> tf.Tensor:
+    return x[(*[slice(None)] * axis, slice(None, None, step))]
+
+
 def pad(x: tf.Tensor, margins: Sequence[Sequence[int]], value: float) -> tf.Tensor:
     """A negative margin cuts."""
     x = x[geometry.cuts(margins)] if np.min(margins) < 0 else x

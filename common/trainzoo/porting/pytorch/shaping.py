@@ -145,12 +145,27 @@ def _from_the_start(indices: Tensor, length: int) -> Tensor:
     return indices.long() % length
 
 
+def _has_step(entry: Any) -> bool:
+    return isinstance(entry, slice) and plain(entry.step) not in (None, 1)
+
+
+def _sliced(x: Tensor, entries: list[Any]) -> Any:
+    """MindSpore has no gradient for a step unless the last axis has one too, so such a step is an operator."""
+    stepped = [place for place, entry in enumerate(entries) if _has_step(entry)]
+    if not stepped or _has_step(entries[-1]):
+        return op("index", x=x, index=entries)
+    place, entry = stepped[0], entries[stepped[0]]
+    rest = [*entries[:place], slice(entry.start, entry.stop), *entries[place + 1 :]]
+    dim = sum(not isinstance(each, int) for each in entries[:place])
+    return op("every", x=x[tuple(rest)], step=entry.step, dim=dim)
+
+
 @ports("getitem")
 def _getitem(x: Tensor, index: Any) -> Any:
     entries = _entries(x, index)
     places = [place for place, each in enumerate(entries) if isinstance(each, Tensor)]
     if not places:
-        return x if all(map(_is_all, entries)) else op("index", x=x, index=entries)
+        return x if all(map(_is_all, entries)) else _sliced(x, entries)
     first, last = places[0], places[-1]
     refuse(
         last - first >= len(places) or any(isinstance(each, int) for each in entries),
