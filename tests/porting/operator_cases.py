@@ -154,6 +154,15 @@ class DropPath(nn.Module):
         return x
 
 
+class IdleList(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.drops = nn.ModuleList([nn.Dropout(0), nn.Dropout(0)])
+
+    def forward(self, x):
+        return self.drops[1](self.drops[0](x) * 2)
+
+
 ACTIVATIONS = (
     nn.SiLU,
     nn.GELU,
@@ -179,6 +188,7 @@ LAYERS = {
     "row_layers": lambda: Rows(nn.Sequential(nn.Linear(C, 6), nn.LayerNorm(6), nn.Linear(6, 3, bias=False))),
     "batch_norm1d": lambda: nn.Sequential(nn.Flatten(2), nn.BatchNorm1d(C)),
     "embedding_layer": LookUp,
+    "idle_list": IdleList,
     "transformer": lambda: Rows(nn.TransformerEncoderLayer(C, 2, 8, dropout=0.0, batch_first=True)),
 }
 

@@ -171,7 +171,7 @@ class Members:
     def _series(self, module: Module) -> Series | Block | None:
         items, is_called = list(map(self.member, module.children.values())), self._is_series(module)
         is_chain = is_called or module in self.chains
-        if not (any(items) or is_chain):
+        if not (any(items) or is_chain or any(map(self._calls, module.children.values()))):
             return None
         filled = [item or Expression(self.dialect.identity, {}) for item in items]
         series = Series(filled, is_chain, None if module.is_numbered else _numbering(module))
