@@ -42,8 +42,8 @@ CHAIN = """from torch import nn
 class Chain(nn.Module):
     def __init__(self, classes):
         super().__init__()
-        units = (nn.Sequential(nn.Conv2d(16, 16, 1), nn.BatchNorm2d(16), nn.ReLU()) for _ in range(50))
-        self.chain, self.fc = nn.Sequential(nn.Conv2d(3, 16, 8, 8), *units), nn.Linear(16, classes)
+        units = (nn.Sequential(nn.Conv2d(64, 64, 1), nn.BatchNorm2d(64), nn.ReLU()) for _ in range(38))
+        self.chain, self.fc = nn.Sequential(nn.Conv2d(3, 64, 8, 8), *units), nn.Linear(64, classes)
 
     def forward(self, x):
         return self.fc(self.chain(x).mean((2, 3)))
@@ -193,6 +193,17 @@ def test_a_setting_that_changes_the_network_s_form_is_refused_by_name(tmp_path):
     trainzoo("port", model, "--to", FIRST)
     message = refusal("train", model, "-f", FIRST, "--device", "cpu", "--set", "dim=32")
     assert "made for options.dim 16, and the run has 32" in message
+
+
+@pytest.mark.slow
+def test_a_size_at_which_pytorch_takes_another_branch_stops_the_port(tmp_path):
+    """The remainder is the same at each size that `port` traces."""
+    model = gated_model(tmp_path)
+    edit(model / "pytorch/model.py", "x = self.stem(x)", "x = self.stem(x if x.shape[2] % 2 == 0 else -x)")
+    trainzoo("port", model, "--to", FIRST)
+    train("even", "--image-size", 10, "--max-steps", 1, model=model, framework=FIRST)
+    done = trainzoo("train", model, "-f", FIRST, "--device", "cpu", "--image-size", 9, status=1)
+    assert "This port is for another size of input" in done.stdout + done.stderr
 
 
 @pytest.mark.slow

@@ -9,9 +9,10 @@ import mindspore as ms
 from mindspore import Tensor, nn
 
 from trainzoo.errors import TrainzooError
-from trainzoo.exports import example_inputs, run_function, signature
+from trainzoo.exports import example_inputs, free_axes, run_function, signature
 from trainzoo.frameworks.mindspore.engine import MindSporeEngine
-from trainzoo.frameworks.mindspore.pooling import pad_before_pooling
+from trainzoo.frameworks.mindspore.pooling import LOWEST, PadThenPool, pad_before_pooling
+from trainzoo.networks.ported.mindspore import pad
 
 _LOADING = """\
 import mindspore
@@ -40,6 +41,13 @@ class Inference(nn.Cell):
         return outputs
 
 
+class SizedPool(PadThenPool):
+    """With an open batch size, MindSpore's own padding forgets the other sizes too, and a port may need them."""
+
+    def construct(self, features: Tensor) -> Tensor:
+        return self.plain_pool(pad(features, ((0, 0), (0, 0), self.margins[2:], self.margins[:2]), LOWEST))
+
+
 def export(engine: MindSporeEngine, folder: Path) -> None:
     path = folder / "model.mindir"
     engine.set_training(False)
@@ -47,6 +55,8 @@ def export(engine: MindSporeEngine, folder: Path) -> None:
         Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in signature(engine.spec).values()
     ]
     pools = pad_before_pooling(engine.network)
+    for cell in pools if len(free_axes(engine.spec)) == 1 else ():
+        cell.__class__ = SizedPool
     try:
         ms.export(Inference(engine.network), *inputs, file_name=str(path), file_format="MINDIR")
         # MindSpore also writes graphs that it cannot run.

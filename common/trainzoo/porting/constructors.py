@@ -55,7 +55,7 @@ def _runs(series: Series) -> list[list[Any]]:
 def _items(runs: Column, scope: Within, dialect: Dialect) -> list[str]:
     """Of a run of like members: each, or a comprehension with a star."""
     counts = _each(runs, len)
-    first = next(filter(None, runs))
+    first: list[Any] = next(filter(None, runs))
     rest = list(map(whole_key, first[1:]))
     is_listed = len(first) <= 2 or (len(first) <= MOST_LISTED and rest.count(rest[0]) < len(rest))
     if is_listed and len(distinct(counts)) == 1:
@@ -73,7 +73,7 @@ def _items(runs: Column, scope: Within, dialect: Dialect) -> list[str]:
 
 def _made(members: Column, scope: Within, dialect: Dialect) -> str:
     """One expression for members of one outline."""
-    model = next(filter(None, members))
+    model: Any = next(filter(None, members))
     if isinstance(model, Series):
         columns = (
             [runs and runs[place] for runs in _each(members, _runs)] for place in range(len(_runs(model)))

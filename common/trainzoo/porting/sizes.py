@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from trainzoo.porting.graph import Call, Value
@@ -20,6 +20,9 @@ class Followed:
     listener: Listener
     call: Call  # where it has a name
     value: Value
+    sides: frozenset[
+        Any
+    ]  # of tensors, from which it follows. A remainder may stay the same while those change
 
 
 class Size(Followed, int):
@@ -39,10 +42,16 @@ class Shape(tuple):
         return math.prod(self[1:], start=self[0]) if self else 1
 
 
-def followed(number: float, listener: Listener, call: Call, value: Value) -> Any:
+def followed(number: float, listener: Listener, call: Call, value: Value, *sources: Any) -> Any:
+    """Without `sources`, it is a tensor's side."""
     made = Size(number) if isinstance(number, int) else Ratio(number)
     made.listener, made.call, made.value = listener, call, value
+    made.sides = sides_behind(sources) if sources else frozenset([number])
     return made
+
+
+def sides_behind(numbers: Iterable[Any]) -> frozenset[Any]:
+    return frozenset().union(*(each.sides for each in numbers if isinstance(each, Followed)))
 
 
 def plain(number: Any) -> Any:

@@ -23,7 +23,7 @@ from trainzoo.porting.operators import AXES, EACH, IMAGE, OPERATORS
 from trainzoo.porting.pytorch import layers
 from trainzoo.porting.pytorch.functions import FUNCTIONS, Op, Unsupported
 from trainzoo.porting.pytorch.modules import Modules, to_array
-from trainzoo.porting.sizes import Followed, Shape, followed, plain
+from trainzoo.porting.sizes import Followed, Shape, followed, plain, sides_behind
 
 NOT_THE_USER_S = (str(Path(__file__).parents[1]), str(Path(torch.__file__).parent) + "/", contextlib.__file__)
 READS_VALUES = {
@@ -147,12 +147,12 @@ class Tracer(TorchFunctionMode):
         if all(map(self._is_constant, operands)):
             return result
         node = self._add("arithmetic", {"form": form, **dict(zip("ab", operands))}, [Value()])
-        return followed(result, self, self.calls[-1], node.outputs[0])
+        return followed(result, self, self.calls[-1], node.outputs[0], *operands)
 
     def relied_on(self, form: str, operands: tuple[Any, ...]) -> None:
         if not (self.is_paused or all(map(self._is_constant, operands)) or _asserts(_place())):
             self._add(
-                "require", {"form": form, **dict(zip("ab", operands)), "seen": mapped(plain, operands)}, []
+                "require", {"form": form, **dict(zip("ab", operands)), "seen": sides_behind(operands)}, []
             )
 
     def _shape(self, tensor: Tensor) -> Any:
@@ -278,7 +278,7 @@ class Tracer(TorchFunctionMode):
             call.inputs[name] = self._bind(given, Value(tuple(given.shape), known.is_image))
         elif isinstance(given, Followed):
             value = call.inputs[name] = Value()
-            return followed(plain(given), self, call, value)
+            return followed(plain(given), self, call, value, given)
         elif isinstance(given, (list, tuple, dict)):
             keys = given.keys() if isinstance(given, dict) else range(len(given))
             names = [re.sub(r"\W", "_", f"{name}_{key}") for key in keys]
@@ -298,7 +298,7 @@ class Tracer(TorchFunctionMode):
             inner = node.callee.outputs[len(node.outputs)]  # type: ignore[union-attr]
             node.outputs.append(value := Value(inner.shape, inner.is_image))
             if isinstance(each, Followed):
-                return followed(plain(each), self, self.calls[-1], value)
+                return followed(plain(each), self, self.calls[-1], value, each)
             is_unchanged = self.scopes[-1].get(id(each), (None, None))[1] == each._version
             each = each.view_as(each) if is_unchanged or id(each) in self.modules.stored else each
             self._bind(each, value)
