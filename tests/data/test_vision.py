@@ -1,5 +1,6 @@
 """The layouts with attributes, boxes and masks."""
 
+import io
 import json
 import pickle
 import shutil
@@ -98,7 +99,9 @@ def test_every_layout_gives_the_same_boxes(make, tmp_path):
             ]
             for o in found
         ] == SCENES
-        assert split.read(2) == IMAGE_FILE
+        # Pillow's releases compress differently, and the records were written by an earlier one.
+        found, written = (np.asarray(Image.open(io.BytesIO(each))) for each in (split.read(2), IMAGE_FILE))
+        assert np.array_equal(found, written)
 
 
 def test_a_file_a_pattern_and_a_separate_validation_path(tmp_path):

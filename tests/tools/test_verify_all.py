@@ -102,7 +102,7 @@ def test_the_classifiers_have_torchvision_s_parameters(tmp_path, monkeypatch):
         "def compare(models):\n"
         "    found = {}\n"
         "    for name, (module, size, options) in models.items():\n"
-        "        with torch.device('meta'):\n"
+        "        with torch.device('cpu' if 'regnet' in name else 'meta'):  # it computes its widths\n"
         "            ours = importlib.import_module(module).build(ModelConfig(1000, 3, size, options))\n"
         "            theirs = torchvision.models.get_model(name)\n"
         "        own, other = ({k: v.shape for k, v in net.state_dict().items()} for net in (ours, theirs))\n"

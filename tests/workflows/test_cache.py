@@ -65,7 +65,8 @@ def started():
 
 def test_what_a_run_uses_stays_and_what_was_pruned_is_made_again(cache, home):
     shutil.make_archive("data", "zip", write_class_folders(Path("made")))
-    (home / "graphs/0123456789abcdef").mkdir(parents=True)
+    for kind in ("graphs", "ports"):
+        (home / kind / "0123456789abcdef").mkdir(parents=True)
     started().communicate()
     assert cache().keys() == KINDS.keys()
     assert cache()["datasets"]["about"] == os.path.abspath("data.zip")

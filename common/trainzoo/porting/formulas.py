@@ -11,16 +11,15 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, List, Tuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Callable, List, Tuple
 
 from trainzoo.porting.dialects import variable
 from trainzoo.porting.expressions import filled, joined, literal, unused
 
 Column = List[Any]
-Formula = Tuple[
-    str, Callable[..., Any], Tuple[str, ...]
-]  # a form, what it computes, and the names for {0}, {1}
+# A form, what it computes, and the names for {0} and {1}.
+Formula = Tuple[str, Callable[..., Any], Tuple[str, ...]]
 
 WIDTH = re.compile(
     r"dims?$|^d_|ch(an|annel)?s?$|features$|widths?$|planes$|hidden|^inp$|^oup$|filters$|shape$|^count$"

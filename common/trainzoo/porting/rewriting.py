@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Collection
 
 from trainzoo.porting.graph import Call, Module, Node, NotPortable, Value, leaves, mapped
 
