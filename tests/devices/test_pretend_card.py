@@ -88,6 +88,7 @@ def precision(request):
 @pytest.fixture
 def entries(outcomes, precision):
     cases = {**{name: (name,) for name in CARDS}, **VARIANTS}
+    cases["regnet"] += ("--image-size", 64)  # BatchNorm over four cells gives gradients that fp16 cannot hold
     return outcomes(
         precision, lambda _: {name: (case[0], precision, *case[1:]) for name, case in cases.items()}
     )

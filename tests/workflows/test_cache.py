@@ -73,9 +73,10 @@ def test_what_a_run_uses_stays_and_what_was_pruned_is_made_again(cache, home):
     with started():  # it finds the index, and so never opens the archive
         assert [kind for kind, row in cache("prune", "--days", "0").items() if not row["in_use"]] == [
             "graphs",
+            "ports",
             "containers",
         ]
-        assert cache().keys() == KINDS.keys() - {"graphs", "containers"}
+        assert cache().keys() == KINDS.keys() - {"graphs", "ports", "containers"}
     assert list(cache("prune", "unpacked")) == ["unpacked"] and "unpacked" not in cache()
     started().communicate()
     assert len(list(home.glob("unpacked/*/data/train/dark/*.jpg"))) == 12

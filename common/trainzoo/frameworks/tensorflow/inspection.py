@@ -20,6 +20,7 @@ from trainzoo.frameworks.tensorflow.weights import activation_to_canonical
 
 DROPOUT_LAYERS = (keras.layers.Dropout, keras.layers.GaussianDropout, keras.layers.AlphaDropout)
 CLEARLY_CLOSER = 0.05  # in correlation
+ALIKE = 0.5  # past a faulty layer no order fits, and the usual one must stay. A probe's noise leaves 0.7
 ZERO = tf.UnconnectedGradients.ZERO
 
 
@@ -59,7 +60,7 @@ def _arrangement(theirs: np.ndarray, ours: np.ndarray | None) -> Arrangement:
     best, least = fitting[0], -np.inf
     for axes in fitting if len(fitting) > 1 else ():
         if (likeness := _likeness(theirs.transpose(axes), ours)) > least:
-            best, least = axes, likeness + CLEARLY_CLOSER
+            best, least = axes, max(likeness + CLEARLY_CLOSER, ALIKE)
     return Arrangement(theirs.shape, best, ours.shape)
 
 
