@@ -26,7 +26,7 @@ def cause(error: BaseException) -> str:
 def example_inputs(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
     """Made up, as `run` in load.py takes them. With `shorter`, texts lack that many of the spec's tokens."""
     task, config, rng = tasks.task(spec.task), spec.config, np.random.RandomState(rows)
-    if list(task.inputs) == ["image"]:
+    if list(task.inputs.values()) == [tasks.IMAGE]:
         return {"images": rng.randn(rows, config.channels, *config.image_shape).astype(np.float32)}
     spec = replace(spec, config=replace(config, max_length=config.max_length - shorter))
     batch = task.find("batches", "random_batch")(spec, rows, rng)
