@@ -23,13 +23,18 @@ def cause(error: BaseException) -> str:
     return " ".join(str(error).strip().splitlines()[:2])[:400].rstrip(".") or type(error).__name__
 
 
+def example_texts(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
+    """A made-up batch, whose texts lack `shorter` of the spec's tokens."""
+    spec = replace(spec, config=replace(spec.config, max_length=spec.config.max_length - shorter))
+    return tasks.task(spec.task).find("batches", "random_batch")(spec, rows, np.random.RandomState(rows))
+
+
 def example_inputs(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
     """Made up, as `run` in load.py takes them. With `shorter`, texts lack that many of the spec's tokens."""
     task, config, rng = tasks.task(spec.task), spec.config, np.random.RandomState(rows)
     if list(task.inputs.values()) == [tasks.IMAGE]:
         return {"images": rng.randn(rows, config.channels, *config.image_shape).astype(np.float32)}
-    spec = replace(spec, config=replace(config, max_length=config.max_length - shorter))
-    batch = task.find("batches", "random_batch")(spec, rows, rng)
+    batch = example_texts(spec, rows, shorter)
     return {
         name: batch[name].astype(np.int64) if batch[name].dtype.kind in "iub" else batch[name]
         for name in task.inputs

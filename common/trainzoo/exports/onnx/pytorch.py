@@ -17,7 +17,7 @@ import torch
 from trainzoo import files, tasks
 from trainzoo.engine import Arrays, EngineSpec
 from trainzoo.errors import Refusal, TrainzooError
-from trainzoo.exports import cause, free_axes
+from trainzoo.exports import cause, example_texts, free_axes
 from trainzoo.exports.pytorch import fused, has_dynamic_inference
 from trainzoo.frameworks.pytorch.engine import PyTorchEngine
 from trainzoo.tasks.images import random_images
@@ -62,8 +62,7 @@ def example_batch(spec: EngineSpec, rows: int, shorter: int = 0) -> Arrays:
     """Made up. With `shorter`, its texts or its images' free sides differ by that much from the spec's."""
     task, config, rng = tasks.task(spec.task), spec.config, np.random.RandomState(rows)
     if list(task.inputs) != ["image"]:
-        spec = replace(spec, config=replace(config, max_length=config.max_length - shorter))
-        return task.find("batches", "random_batch")(spec, rows, rng)
+        return example_texts(spec, rows, shorter)
     if "height" in free_axes(spec).values():
         config = replace(config, image_size=config.image_size + shorter)
     return random_images(config, rows, rng)

@@ -14,15 +14,20 @@ RECIPE = {
     "lr": 0.001,
     "lr_batch": 1024,
     "weight_decay": 0.05,
-}
-SCHEDULE = {
     "decay_norm_and_bias": False,
     "lr_scheduler": "cosine",
     "warmup_epochs": 5,
     "label_smoothing": 0.1,
 }
-SAMPLE = {"crop_fraction": 1, "augment": "none", "total_steps": 60, "batch_size": 16, "eval_batch_size": 60}
-SAMPLE_SCHEDULE = {"lr_batch": 16, "warmup_steps": 5}
+SAMPLE = {
+    "crop_fraction": 1,
+    "augment": "none",
+    "total_steps": 60,
+    "batch_size": 16,
+    "eval_batch_size": 60,
+    "lr_batch": 16,
+    "warmup_steps": 5,
+}
 LARGEST_QUICK_SIZE = 128
 MANY_PARAMETERS = 15_000_000
 
@@ -50,11 +55,11 @@ def card(source: str, facts: Mapping[str, Any], channels: int, small: int) -> di
         "pretrained": facts.get("pretrained"),
         "head": facts["head"],
         "libraries": ["architecture"] if library == "timm" else None,
-        "recipe": {**grey, **facts["recipe"], **RECIPE, **SCHEDULE},
+        "recipe": {**grey, **facts["recipe"], **RECIPE},
         "departures": [
             "The recipe is a plain one for any classifier, and not the one that trained this network."
         ],
-        "sample": {"image_size": small, **SAMPLE, **SAMPLE_SCHEDULE},
+        "sample": {"image_size": small, **SAMPLE},
         "verify": {"image_size": small, **rows},
         "init": {"*": "native"},
     }

@@ -28,16 +28,16 @@ class LibraryModel:
             task for task in map(tasks.task, tasks.names()) if task.find("library", "AREA", False)
         )
         self.folder, self.facts = root.resolve() / self.task.find("library", "AREA") / found[2], {}
-        if (self.folder / CARD_FILE).exists():
-            if written.origin(self.folder) != self.source:
-                raise Refusal(f"{self.folder} holds another model. Choose another --output-dir.")
+        has_card = (self.folder / CARD_FILE).exists()
+        is_ours = has_card and written.origin(self.folder) == self.source
+        if not is_ours and (has_card or (self.folder / "pytorch/model.py").exists()):
+            raise Refusal(f"{self.folder} holds another model. Choose another --output-dir.")
+        if is_ours:
             if image_size or channels:
                 raise Refusal(
                     f"{self.folder / CARD_FILE} exists, and sets the size and the channels. Change them there."
                 )
             return
-        if (self.folder / "pytorch/model.py").exists():
-            raise Refusal(f"{self.folder} holds another model. Choose another --output-dir.")
         arguments = {"source": name, "image_size": image_size, "channels": self.channels}
         purposes = [FORMATTER, *(["architecture"] if found[1] == "timm" else [])]
         self.facts = call(
