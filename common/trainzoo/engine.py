@@ -17,6 +17,8 @@ from typing import Any, ContextManager, Dict, Mapping, Protocol, SupportsFloat, 
 
 import numpy as np
 
+from trainzoo.zoo import PORTED
+
 Arrays = Dict[str, np.ndarray]
 Scalars = Mapping[str, SupportsFloat]  # on an accelerator, only `float()` of one waits for the device
 Value = TypeVar("Value")
@@ -30,7 +32,6 @@ PADDING_SCORE = -1e4  # added to padding's logits where a loss chooses among pos
 # State comes in groups, each keyed by canonical name: these two, and an optimizer's slots.
 WEIGHTS = "weights"
 EMA = "ema"
-PORTED = "timm:"  # before the name of a library's network that runs outside PyTorch, through `trainzoo port`
 MODEL = "model"  # the name of the network that a run is for; an algorithm may have others
 
 RMSPROP_DECAY = 0.99

@@ -150,16 +150,10 @@ def test_help_and_a_wrong_flag_need_only_the_standard_library():
     assert "Did you mean" in run([*bare, "lenet", "--epoks", "1"], status=2).stderr
 
 
-LOADS_NUMPY = "resolving.py, start.py and plan.py take PORTED from engine.py, which imports NumPy"
-
-
-@pytest.mark.parametrize(
-    "library", ["PIL", pytest.param("numpy", marks=pytest.mark.xfail(strict=True, reason=LOADS_NUMPY))]
-)
-def test_a_dry_run_loads_neither_numpy_nor_pillow(library):
+def test_a_dry_run_loads_neither_numpy_nor_pillow():
     done = run([sys.executable, "-X", "importtime", ROOT / "tools/trainzoo", "train", "lenet", "--dry-run"])
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert loaded & {"yaml", library} == {"yaml"}
+    assert loaded & {"yaml", "PIL", "numpy"} == {"yaml"}
 
 
 @pytest.mark.parametrize("minor", [6, 7])

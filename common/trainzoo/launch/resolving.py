@@ -12,7 +12,6 @@ from trainzoo import catalog, devices
 from trainzoo.card import ModelCard
 from trainzoo.checkpoints import encoders
 from trainzoo.devices.selection import Hardware, select_hardware
-from trainzoo.engine import PORTED
 from trainzoo.errors import Refusal
 from trainzoo.launch import checking, fast_paths, fitting, interpreters, recipes
 from trainzoo.launch.algorithm import with_algorithm, with_frozen_networks
@@ -24,6 +23,7 @@ from trainzoo.settings.declare import UNTIL_CHECKPOINT
 from trainzoo.tasks.spec import IMAGE_CLASSIFIER
 from trainzoo.training.plan import Network
 from trainzoo.values import like
+from trainzoo.zoo import PORTED
 
 if TYPE_CHECKING:
     from trainzoo.checkpoints.imported import ImportedWeights

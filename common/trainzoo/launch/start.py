@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trainzoo.card import PRETRAINED, ModelCard
-from trainzoo.engine import PORTED
 from trainzoo.errors import Refusal
 from trainzoo.launch import calls
 from trainzoo.settings import SYNTHETIC, Settings
 from trainzoo.training.plan import Network
+from trainzoo.zoo import PORTED
 
 if TYPE_CHECKING:
     from trainzoo.checkpoints.imported import ImportedWeights

@@ -8,8 +8,8 @@ from typing import Any
 
 from trainzoo import files, frameworks, tasks
 from trainzoo.algorithms import SUPERVISED
-from trainzoo.engine import PORTED
 from trainzoo.settings import COMPILE, CUDA_GRAPH, Settings
+from trainzoo.zoo import PORTED
 
 PLAN_FILE = "plan.json"
 

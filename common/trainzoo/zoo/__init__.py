@@ -12,6 +12,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 CARD_FILE, TASK_FILE = "model.yaml", "task.py"
+PORTED = "timm:"  # before the name of a library's network that runs outside PyTorch, through `trainzoo port`
 # A folder with more than these holds data, and is not searched for models.
 MOST_AREAS, MOST_LOOSE_FILES = 64, 64
 

@@ -18,12 +18,34 @@ def compiled(x):
     return (layer(x) + ops.Softmax(-1)(x) + log_layer(x).exp()) / 3
 
 
+class OwnBackward(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.softmax, self.log_softmax = ops.Softmax(), ops.LogSoftmax()
+
+    def construct(self, x):
+        return self.softmax(x)
+
+    def bprop(self, x, probs, pull):
+        again = (self.softmax(x) + ops.exp(self.log_softmax(x))) / 2
+        return (again * (pull - ops.ReduceSum(True)(probs * pull, -1)),)
+
+
+own_backward = OwnBackward()
+
+
+@ms.jit
+def compiled_backward(x):
+    return own_backward(x)
+
+
 SPELLINGS = {
     "function": lambda x: ops.softmax(x, -1),
     "operator": lambda x: ops.Softmax(-1)(x),
     "method": lambda x: x.softmax(-1),
     "layer": layer,
     "compiled": compiled,
+    "compiled bprop": compiled_backward,
 }
 values, pull = np.random.RandomState(0).randn(2, 3, 5, 4).astype(np.float32)
 probs = np.exp(values) / np.exp(values).sum(-1, keepdims=True)

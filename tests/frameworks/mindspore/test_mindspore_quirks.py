@@ -42,7 +42,7 @@ def test_a_log_softmax_is_right_whatever_lies_on_the_heap(tmp_path):
 @needs("mindspore")
 def test_a_softmax_over_one_value_spoils_no_later_gradient_and_our_stand_ins_compile(tmp_path):
     errors = printed_by("short_softmax.py", tmp_path)
-    assert len(errors) == 5
+    assert len(errors) == 6
     assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=1e-5)
 
 
