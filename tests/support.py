@@ -1,5 +1,6 @@
 """Running trainzoo as a user does, in real processes."""
 
+import datetime
 import functools
 import json
 import math
@@ -39,6 +40,13 @@ def one_model_a_task():
     """The card with the fewest parameters, of each task."""
     cards = sorted(catalog.all_cards([ROOT]), key=lambda card: -(card.parameters or math.inf))
     return list({card.task: card for card in cards}.values())
+
+
+def todays_turn(cards):
+    """A tenth of them, and another each day. TRAINZOO_TEST_ALL=1 gives all."""
+    return (
+        cards if os.environ.get("TRAINZOO_TEST_ALL") else cards[datetime.date.today().toordinal() % 10 :: 10]
+    )
 
 
 def real_data(name):

@@ -126,8 +126,8 @@ def _section(keys: Mapping[Any, Any]) -> v.Parse:
 
 
 def _source(value: Any) -> str:
-    if not re.fullmatch(r"(torchvision|timm):\w+", v.text(value)):
-        raise ValueError("torchvision:NAME or timm:NAME")
+    if not re.fullmatch(r"(torchvision|timm|transformers):\w+", v.text(value)):
+        raise ValueError("torchvision:NAME, timm:NAME or transformers:CLASS")
     return value
 
 

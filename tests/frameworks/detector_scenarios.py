@@ -129,7 +129,7 @@ def with_older_names(state):
     """As the published files have them. torchvision's own loader must take these too."""
     rules = {
         r"(_blocks\.\d)\.0": r"\1",
-        r"(head\.conv)\.0\.0": r"\1",
+        r"(rpn\.head\.conv)\.0\.0": r"\1",
         r"mask_head\.(\d)\.0": lambda n: f"mask_head.mask_fcn{int(n[1]) + 1}",
     }
     for pattern, older in rules.items():
@@ -181,11 +181,53 @@ def two_stages(name, builder):
     close(rcnn.forward_loss(ours, batch)[0], expected_loss, 1e-3)
 
 
+def one_stage(name, builder, side=200):
+    as_given = {"min_size": side, "max_size": side, "image_mean": [0] * 3, "image_std": [1] * 3}
+    theirs = revealing(builder(weights=None, weights_backbone=None, size_divisible=1, **as_given))
+    for layer in theirs.head.modules():  # or every box would be its anchor
+        if isinstance(layer, torch.nn.Conv2d):
+            layer.weight.normal_(0, 0.03)
+    file, state = Path(CARDS[name]["pretrained"].rpartition("/")[2]), with_older_names(theirs.state_dict())
+    if name == "retinanet":
+        older = lambda n: f"_head.conv.{2 * int(n[1])}"  # noqa: E731
+        state = {re.sub(r"_head\.conv\.(\d)\.0", older, key): tensor for key, tensor in state.items()}
+        overwrite_eps(theirs, 0.0)
+    torch.save(state, file)
+    theirs.load_state_dict(torch.load(file))
+    classes = load_weights(file).classes
+    assert classes[1:] == torchvision.models.get_model_weights(builder).COCO_V1.meta["categories"][1:]
+    model, ours = loaded(name, file, side)
+    config, images = ModelConfig(len(classes), 3, side, CARDS[name]["options"]), torch.randn(3, 3, side, side)
+    targets, outputs = importlib.import_module("..targets", model.__package__), ours(images)
+
+    theirs.score_thresh, theirs.nms_thresh, theirs.detections_per_img = 0, 1, 20
+    expected = theirs([images[0]])[0]
+    boxes, scores = (torch.tensor(each).float() for each in targets.decode(outputs[0].numpy(), config))
+    best = scores.flatten().topk(20)
+    close(best.values, expected["scores"])
+    close(best.indices % len(classes), expected["labels"])
+    close(boxes[best.indices // len(classes)].clamp(0, 1), expected["boxes"] / side)
+
+    corners, labels = torch.rand(30, 2) * 0.5, torch.randint(len(classes), (30,))
+    corners = torch.cat([corners, corners + 0.03 + torch.rand(30, 2) ** 2 * 0.47], 1)
+    objects = [{"boxes": corners[part] * side, "labels": labels[part]} for part in np.s_[:27, 27:, :0]]
+    rows = [
+        targets.encode(own["boxes"].double().numpy() / side, own["labels"].numpy(), np.zeros((0, 4)), config)
+        for own in objects
+    ]
+    batch = {key: torch.tensor(np.stack([row[key] for row in rows])) for key in rows[0]}
+    loss_sum, weight = model.loss(outputs, {**batch, "valid": torch.ones(3)})
+    theirs.training = True
+    close(loss_sum / weight, sum(theirs(list(images), objects).values()))
+
+
 SCENARIOS = {
     "detr": detr,
     "rt_detr": rt_detr,
     "faster_rcnn": lambda: two_stages("faster_rcnn", torchvision.models.detection.fasterrcnn_resnet50_fpn),
     "mask_rcnn": lambda: two_stages("mask_rcnn", torchvision.models.detection.maskrcnn_resnet50_fpn),
+    "retinanet": lambda: one_stage("retinanet", torchvision.models.detection.retinanet_resnet50_fpn),
+    "fcos": lambda: one_stage("fcos", torchvision.models.detection.fcos_resnet50_fpn),
 }
 
 if __name__ == "__main__":

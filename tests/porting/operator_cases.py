@@ -55,6 +55,18 @@ FUNCTIONS = {
     "reductions": lambda x, w: (
         x.sum(1) + x.mean((1, 3))[..., None] + x.amax(2, True)[:, 0] + x.amin(1) + x.mean()
     ),
+    "losses": lambda x, w: (
+        F.binary_cross_entropy_with_logits(x * 9, x.flip(1).sigmoid().detach(), reduction="none")
+        + F.smooth_l1_loss(x, x.flip(2) / 2, reduction="none", beta=0.5)
+        + F.l1_loss(x, x * x)
+        + F.mse_loss(x, x.flip(1), reduction="sum") / 100
+    ),
+    "classes": lambda x, w: (
+        F.cross_entropy(x, ranks(x)[:, 0], reduction="none", ignore_index=2)
+        + F.cross_entropy(x, ranks(x)[:, 1], ignore_index=1)
+        + (F.one_hot(ranks(x)[:, 2], x.shape[1]) * x.permute(0, 2, 3, 1)).sum(3)
+    ),
+    "largest": lambda x, w: x.topk(3).values + 2 * torch.topk(x, 3, largest=False)[0],
     "spreads": lambda x, w: (
         x.var(1) + x.std((2, 3), False).sum(1)[:, None, None] + x.norm(dim=1) + x.max(1)[0]
     ),

@@ -20,6 +20,7 @@ from support import (
     run,
     slow_but_for_the_first,
     state,
+    todays_turn,
     train,
     trainzoo,
 )
@@ -51,6 +52,13 @@ class Chain(nn.Module):
 
 def build(config):
     return Chain(config.num_classes)
+"""
+OWN_LOSS = """
+
+def loss(outputs, batch{parameters}):
+    each = F.cross_entropy(outputs, batch["label"], reduction="none")
+    {line}
+    return (each * batch["valid"]).sum(), batch["valid"].sum()
 """
 SORTING = """
 class Sorted(nn.Module):
@@ -155,6 +163,44 @@ def test_an_edited_port_is_kept_and_check_sees_a_changed_source(ported):
     assert path.read_text() == mine
 
 
+def with_loss(root, line, parameters=""):
+    model = gated_model(root)
+    with open(model / "pytorch/model.py", "a") as file:
+        file.write(OWN_LOSS.format(parameters=parameters, line=line))
+    return model
+
+
+def test_a_model_s_own_loss_is_ported_and_verified(tmp_path):
+    model = with_loss(tmp_path, "each = each * (1 - (-each).exp()) ** 2")
+    trainzoo("port", model, "--to", FIRST)
+    assert "def loss(outputs" in (model / FIRST / "model.py").read_text()
+    edit(model / "pytorch/model.py", "** 2", "** 1")
+    assert (
+        "step losses" in trainzoo("verify", model, "-f", FIRST, "--opt", "sgd", "--steps", 1, status=1).stdout
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "parameters", "cause"),
+    [
+        ("each = each.sort().values", "", "calls `sort`, which has no port, at"),
+        ('each = each / 2 if "mix_label" in batch else each', "", "asks which arrays its batch has"),
+        ("each = each * (1 - label_smoothing)", ", label_smoothing=0.0", "takes `label_smoothing`"),
+        (
+            "each = each + sum(row.mean() for row in outputs)",
+            "",
+            "takes other steps for another size of batch",
+        ),
+    ],
+    ids=["function", "optional array", "smoothing", "loop"],
+)
+def test_a_loss_that_one_trace_cannot_show_is_refused(tmp_path, line, parameters, cause):
+    message = refusal("port", with_loss(tmp_path, line, parameters), "--to", FIRST)
+    assert f"The model's `loss` {cause}" in message
+    assert "by_hand.py" in message
+
+
 def test_a_branch_on_values_is_refused_with_its_module_and_line(tmp_path):
     model = gated_model(tmp_path)
     edit(model / "pytorch/model.py", "x + self.mlp(x)", "x + self.mlp(x) if x.mean() > 0 else x")
@@ -233,10 +279,14 @@ def test_a_library_s_network_is_ported_on_first_use_and_exports(tmp_path):
     assert exported["classes"][0]["probability"] == pytest.approx(ours["probability"], rel=1e-3)
 
 
+def test_none_of_the_zoo_s_ports_has_been_edited():
+    ports = [card.folder / framework / "model.py" for card in PORTED_CARDS for framework in TARGETS]
+    assert [path for path in ports if not written.is_unedited(path)] == []
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("card", PORTED_CARDS, ids=lambda card: card.name)
+@pytest.mark.parametrize("card", todays_turn(PORTED_CARDS), ids=lambda card: card.name)
 def test_the_zoo_s_ports_are_what_port_writes_today(card):
-    assert all(written.is_unedited(card.folder / framework / "model.py") for framework in TARGETS)
     assert "its ports are current" in trainzoo("port", card.folder, "--to", "all", "--check").stdout
 
 

@@ -70,7 +70,7 @@ def test_the_table_starts_with_classification_and_takes_any_domain(clone):
         ("VGG16", "equals torchvision"),
         ("ResNet50", "is torchvision's"),
         ("LeNet", "engine only"),
-        ("Mask R-CNN", "shapes only"),
+        ("Mask R-CNN", "equals torchvision"),
     ],
 )
 def test_the_table_says_what_each_model_was_compared_with(model, proof):

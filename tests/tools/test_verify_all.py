@@ -111,11 +111,11 @@ def test_the_classifiers_have_torchvision_s_parameters(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     names = {"resnext50": "resnext50_32x4d", "shufflenet_v2": "shufflenet_v2_x1_0"}
-    names.update(squeezenet="squeezenet1_1", regnet="regnet_y_400mf")
-    others = (
-        c for c in catalog.all_cards() if "architecture" not in c.libraries and c.name != "mobilenet_v3"
-    )
-    imagenet = [c for c in others if c.dataset == "ImageNet"]  # the rest have timm's names
+    names.update(squeezenet="squeezenet1_1", regnet="regnet_y_400mf", efficientnet_v2="efficientnet_v2_s")
+    names.update(wide_resnet="wide_resnet50_2")
+    unlike = ("mobilenet_v3", "googlenet")  # one has timm's names, and the other no auxiliary heads
+    others = (c for c in catalog.all_cards() if "architecture" not in c.libraries and c.name not in unlike)
+    imagenet = [c for c in others if c.dataset == "ImageNet"]
     cards = {names.get(c.name, c.name): c for c in imagenet}
     counts = call(
         "pytorch",
@@ -126,4 +126,4 @@ def test_the_classifiers_have_torchvision_s_parameters(tmp_path, monkeypatch):
             }
         },
     )
-    assert len(counts) == 13 and counts == {name: card.parameters for name, card in cards.items()}
+    assert len(counts) == 16 and counts == {name: card.parameters for name, card in cards.items()}

@@ -11,6 +11,7 @@ from trainzoo.errors import Refusal
 OPTION = "encoder_config"  # their config.json; a run has it only if its weights gave it
 # These number their positions from after the padding token's id.
 _LATE_STARTERS = ("roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "mpnet", "longformer")
+_UNUSED_POSITIONS = 2
 _OF_THE_FILE = ("architectures", "id2label", "label2id", "num_labels", "problem_type", "dtype", "torch_dtype")
 _BACKBONES = {
     "xlm-roberta": "roberta",
@@ -26,8 +27,14 @@ def options_of(config: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     options: dict[str, Any] = {OPTION: json.dumps({k: v for k, v in config.items() if k not in _OF_THE_FILE})}
     if config["model_type"] in _LATE_STARTERS and isinstance(config.get(_POSITIONS), int):
-        options[_POSITIONS] = config[_POSITIONS] - 2
+        options[_POSITIONS] = config[_POSITIONS] - _UNUSED_POSITIONS
     return options
+
+
+def config_for(model_type: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A card's options as transformers takes them. Ours count only the positions that a text can have."""
+    unused = {_POSITIONS: options[_POSITIONS] + _UNUSED_POSITIONS} if model_type in _LATE_STARTERS else {}
+    return {**options, **unused}
 
 
 def config_of(options: Mapping[str, Any]) -> dict[str, Any] | None:

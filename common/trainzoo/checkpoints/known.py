@@ -15,9 +15,16 @@ _COCO = (
     "mouse, remote, keyboard, cell phone, microwave, oven, toaster, sink, refrigerator, N/A, book, clock, "
     "vase, scissors, teddy bear, hair drier, toothbrush"
 )
-# torchvision runs these with no epsilon in BatchNorm.
+_BY_ID = [
+    "N/A",
+    *_COCO.split(", "),
+]  # for a head with a score for each id from 0, and none for the background
+# torchvision runs these and RetinaNet with no epsilon in BatchNorm.
 _DETECTOR = {"classes": _COCO.split(", "), "options": {"norm_eps": 0.0}}
 BY_FILE_NAME: dict[str, dict[str, Any]] = {
+    "retinanet_resnet50_fpn_coco-eeacb38b.pth": {"classes": _BY_ID, "options": {"norm_eps": 1e-12}},
+    "fcos_resnet50_fpn_coco-99b0c9b7.pth": {"classes": _BY_ID},
+    "yolox_s.pth": {"classes": [name for name in _BY_ID if name != "N/A"]},
     "fasterrcnn_resnet50_fpn_coco-258fb6c6.pth": _DETECTOR,
     "maskrcnn_resnet50_fpn_coco-bf2d0c1e.pth": _DETECTOR,
 }

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 WAY_OUT = "--no-pretrained starts from random weights."
 # With another value for one of these options, a network shares no tensor's shape with the card's weights.
-WIDTHS = ("vocab_size", "hidden_size", "width", "backbone_width")
+WIDTHS = ("vocab_size", "hidden_size", "dim", "width", "backbone_width")
 _FREEZING = {"lora_rank": "--lora-rank", "freeze": "--freeze"}
 
 

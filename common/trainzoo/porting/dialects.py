@@ -26,6 +26,7 @@ class Dialect:
     holder: str
     shape: str
     dtypes: dict[str, str]
+    float32: str  # where `dtypes` would give a layer's own type
     own_attributes: str  # those of a layer that a block's must not replace
     buffer: str = ""  # how one is stored, unless that is by assignment
     has_channels_last: bool = False
@@ -61,6 +62,7 @@ DIALECTS = {
         holder="nn.LayerList([{}])",
         shape="{x}.shape",
         dtypes={},
+        float32="'float32'",
         own_attributes="training weight bias",
         buffer="self.register_buffer({name}, {value})",
     ),
@@ -76,6 +78,7 @@ DIALECTS = {
         holder="[{}]",
         shape="keras.ops.shape({x})",
         dtypes={"float32": "self.compute_dtype"},
+        float32="tf.float32",
         own_attributes="name dtype input output weights variables built trainable autocast build call summary",
         has_channels_last=True,
         builds_on_first_call=True,
@@ -96,6 +99,7 @@ DIALECTS = {
             "bool": "ms.bool_",
             **{name: f"ms.{name}" for name in ("float32", "int64", "int32", "uint8")},
         },
+        float32="ms.float32",
         own_attributes="training phase cast shape",
     ),
 }

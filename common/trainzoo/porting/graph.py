@@ -18,8 +18,8 @@ class NotPortable(Refusal):
 
     def __init__(self, module: Module, what: str, place: str) -> None:
         title = f"`{module.path}` ({module.kind})" if module.path else f"The network ({module.kind})"
-        super().__init__(f"{title} {what}" + (f", at {place}" if place else "."))
-        self.module = module
+        self.module, self.deed = module, what + (f", at {place}" if place else ".")
+        super().__init__(f"{title} {self.deed}")
 
 
 @dataclass(eq=False)

@@ -132,6 +132,9 @@ OPERATORS: dict[str, Row] = {
     "mean": _reduction("mean", "reduce_mean", "mean", "keep_dims"),
     "amax": _reduction("amax", "reduce_max", "amax"),
     "amin": _reduction("amin", "reduce_min", "amin"),
+    "largest": Row(
+        PLAIN, ("paddle.topk({x}, {k})[0]", "tf.math.top_k({x}, {k}).values", "ops.topk({x}, {k})[0]")
+    ),
     "cumsum": _named(AXES, "{x}, {dim}", "paddle.cumsum tf.cumsum ops.cumsum"),
     "softmax": _named(AXES, "{x}, {dim}", "F.softmax tf.nn.softmax ops.softmax"),
     "log_softmax": _named(AXES, "{x}, {dim}", "ported.log_softmax tf.nn.log_softmax ops.log_softmax"),

@@ -6,6 +6,7 @@ import collections
 import itertools
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from trainzoo.porting.blocks import Body, Hole, Path
@@ -197,3 +198,18 @@ def method_lines(bodies: list[Body], dialect: Dialect, holes: Mapping[Hole, str]
     lines = [*branch, *(f"    {line}" for each in training for line in each), *usual]
     heading = f"def {dialect.method}({', '.join(parameters)}) -> {dialect.tensor if is_tensor else 'Any'}:"
     return [heading, *(f"    {line}" for line in lines)]
+
+
+def loss_text(body: Body, arrays: list[str], dialect: Dialect) -> str:
+    """The body's inputs are the network's outputs, and then these arrays of the batch."""
+    names = ["batch", "outputs"]
+    for name in arrays:
+        names.append(unused(variable(name), names))
+    in_fp32 = replace(dialect, dtypes={**dialect.dtypes, "float32": dialect.float32})
+    holes = {hole: literal(hole.value) for hole in body.holes}
+    lines = [
+        f"def loss(outputs: {dialect.tensor}, batch: Any) -> Any:",
+        *(f"{name} = batch[{array!r}]" for name, array in zip(names[2:], arrays)),
+        *_Writer(body, in_fp32, holes, names[1:]).lines(),
+    ]
+    return "\n    ".join(lines)

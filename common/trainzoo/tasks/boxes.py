@@ -18,6 +18,10 @@ def to_corners(centres: np.ndarray) -> np.ndarray:
     return np.concatenate([middle - half, middle + half], -1)
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-60)))
+
+
 def _areas(corners: np.ndarray) -> np.ndarray:
     return (corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1])
 

@@ -43,7 +43,11 @@ def export_transformers(card: ModelCard, checkpoint: Path, info: CheckpointInfo,
     kind = re.split(r"For|LMHead", card.transformers)[0].lower()
     options = {name: value for name, value in info.settings["options"].items() if name not in _OUR_OPTIONS}
     other = encoders.config_of(options)
-    config = other or {"architectures": [card.transformers], "model_type": kind, **options}
+    config = other or {
+        "architectures": [card.transformers],
+        "model_type": kind,
+        **encoders.config_for(kind, options),
+    }
     loader = "AutoModel" + card.transformers[len(kind) :] if other else card.transformers
     config.update(card.task_spec.find("export", "TRANSFORMERS_CONFIG", required=False) or {})
     if info.classes:

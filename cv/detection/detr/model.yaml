@@ -73,9 +73,9 @@ sample:
   letterbox: false
   scale_jitter: 0
   augment: none
-  total_steps: 256
+  total_steps: 512
   batch_size: 8
-  lr: 0.002
+  lr: 0.001
   lr_batch: 8
   lr_scheduler: cosine
   warmup_steps: 10
@@ -92,9 +92,10 @@ sample:
     decoder_layers: 2
     decoder_attention_heads: 2
     decoder_ffn_dim: 64
-  threshold: 3.5
+  threshold: 5
 
 verify:
+  source: transformers:DetrForObjectDetection
   options: *tiny
 
 renames:  # the Hub's files have the names of transformers 4

@@ -78,6 +78,7 @@ sample:
   threshold: 14
 
 verify:
+  source: torchvision:fasterrcnn_resnet50_fpn
   options: *tiny
 
 weights_options:

@@ -92,6 +92,8 @@ sample:
   threshold: 11
 
 verify:
+  image_size: 128
+  source: transformers:RTDetrForObjectDetection
   options: *tiny
 
 renames:  # the Hub's files have the names of transformers 4

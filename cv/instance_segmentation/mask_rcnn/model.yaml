@@ -78,6 +78,7 @@ sample:
   threshold: 4
 
 verify:
+  source: torchvision:maskrcnn_resnet50_fpn
   options: *tiny
 
 weights_options:

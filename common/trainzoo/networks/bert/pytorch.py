@@ -17,9 +17,7 @@ class _Encoder(nn.Module):
     def encode(self, tokens: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
         """Each position's state. BertModel's own forward reads the mask on the host, and so waits for the card."""
         states = self.bert.embeddings(input_ids=tokens, token_type_ids=token_type_ids)
-        # Ascend's fused attention takes no mask that leaves the queries' axis to broadcasting.
-        mask = (attention_mask[:, None, None, :] > 0).expand(-1, -1, tokens.shape[1], -1)
-        return self.bert.encoder(states, mask)[0]
+        return self.bert.encoder(states, encoders.visible_keys(attention_mask))[0]
 
 
 class MaskedLanguageModel(_Encoder):

@@ -11,6 +11,11 @@ from torch import Tensor, nn
 from trainzoo.errors import Refusal
 
 
+def visible_keys(attention_mask: Tensor) -> Tensor:
+    """For each query: Ascend's fused attention takes no mask that leaves the queries' axis to broadcasting."""
+    return (attention_mask[:, None, None, :] > 0).expand(-1, -1, attention_mask.shape[1], -1)
+
+
 class _Encoder(nn.Module):
     auto_class: str
 

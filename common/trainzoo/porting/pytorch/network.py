@@ -53,15 +53,16 @@ class TorchNetwork:
         has_images = tasks.IMAGE in tasks.task(self.spec.task).inputs.values()
         self.sides = ["image_size", *widths] if has_images else ["max_length"]
 
+    def batch(self, config: ModelConfig, rows: int) -> dict[str, torch.Tensor]:
+        random_batch = tasks.task(self.spec.task).find("batches", "random_batch")
+        arrays = random_batch(replace(self.spec, config=config), rows, np.random.RandomState(0))
+        return {"valid": torch.ones(rows), **{name: torch.from_numpy(each) for name, each in arrays.items()}}
+
     def _inputs(self, config: ModelConfig, rows: int) -> list[torch.Tensor]:
-        task = tasks.task(self.spec.task)
-        batch = task.find("batches", "random_batch")(
-            replace(self.spec, config=config), rows, np.random.RandomState(0)
-        )
-        given = {name: torch.from_numpy(batch[name]) for name in task.inputs}
+        batch = self.batch(config, rows)
         return [
-            (each.permute(0, 3, 1, 2) / 255).contiguous() if task.inputs[name] == tasks.IMAGE else each
-            for name, each in given.items()
+            (batch[name].permute(0, 3, 1, 2) / 255).contiguous() if kind == tasks.IMAGE else batch[name]
+            for name, kind in tasks.task(self.spec.task).inputs.items()
         ]
 
     def trace(self, config: ModelConfig, rows: int, input_config: ModelConfig) -> Trace:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import hashlib
+import importlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from trainzoo.porting.cases import Study
 from trainzoo.porting.dialects import DIALECTS
 from trainzoo.porting.formatting import formatted
 from trainzoo.porting.graph import NotPortable
+from trainzoo.porting.pytorch.loss_hook import ported_loss
 from trainzoo.porting.pytorch.network import TorchNetwork
 from trainzoo.porting.source import Case, classes_text, module_text
 from trainzoo.porting.starts import native_rules
@@ -88,6 +90,10 @@ def _write(
         ]
         classes = classes_text(cases, dialect)
     assert classes
+    if port["with_loss"]:
+        loss = importlib.import_module(network.spec.module).loss
+        seen = [config for case in cases for config, _ in case.samples]
+        classes += "\n\n\n" + ported_loss(loss, network, seen, dialect)
     starts = _native_init(network, cases[0], init, study.constants)
     more = ["from . import by_hand"] if port["hand_kinds"] or port["hooks"] else []
     text = "\n".join([*starts, classes])

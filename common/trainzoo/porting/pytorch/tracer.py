@@ -20,7 +20,7 @@ from torch.overrides import TorchFunctionMode
 
 from trainzoo.porting.graph import Call, Constant, Node, Stored, Trace, Value, leaves, mapped
 from trainzoo.porting.operators import AXES, EACH, IMAGE, OPERATORS
-from trainzoo.porting.pytorch import layers
+from trainzoo.porting.pytorch import attention, layers, losses  # noqa: F401 (they fill FUNCTIONS)
 from trainzoo.porting.pytorch.functions import FUNCTIONS, Op, Unsupported
 from trainzoo.porting.pytorch.modules import Modules, to_array
 from trainzoo.porting.sizes import Followed, Shape, followed, plain, sides_behind
@@ -362,7 +362,7 @@ def _named(forward: Any, args: Sequence[Any]) -> list[tuple[str, Any]]:
     ]
 
 
-def trace(network: nn.Module, inputs: Sequence[Tensor]) -> Trace:
+def trace(network: nn.Module, inputs: Sequence[Any]) -> Trace:
     modules, calls = Modules(network), []
     for is_training in (True, False):
         tracer = Tracer(modules)
@@ -378,8 +378,8 @@ def trace(network: nn.Module, inputs: Sequence[Tensor]) -> Trace:
             files = {sys.modules.get(type(module).__module__) for module in modules.described}
             for file in (file for file in files if file and not file.__name__.startswith("torch.")):
                 stack.enter_context(mock.patch.object(file, "len", _length, create=True))
-            given = [each.clone() for each in inputs]
-            for tensor in given:
+            given = mapped(Tensor.clone, list(inputs))
+            for tensor in leaves(given):
                 tracer._bind(tensor, Value(tuple(tensor.shape), tensor.ndim == 4))
             network.train(is_training)
             with tracer:

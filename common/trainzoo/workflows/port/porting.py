@@ -21,7 +21,7 @@ from trainzoo.workflows.verify.verdict import Verdict, judge
 
 TARGETS = ("paddlepaddle", "tensorflow", "mindspore")
 FORMATTER = "ruff==0.17.8"  # as requirements-dev.txt has it, so that a port passes `make lint`
-HOOKS = ("loss", "forward_loss", "predict", "parameter_groups")  # PyTorch code that no trace sees
+UNTRACED_HOOKS = ("forward_loss", "predict", "parameter_groups")
 AT_OTHER_SIZES = {"batch_size": 4, "head_lr": None, "freeze": None}  # only the network matters
 
 
@@ -46,12 +46,9 @@ def _cases(card: ModelCard) -> list[dict[str, Any]]:
 
 def _request(card: ModelCard, framework: str, scratch: Path) -> dict[str, Any]:
     by_hand = card.folder / framework / written.BY_HAND
-    hooks = [
-        name
-        for name in written.defined(card.folder / "pytorch" / written.MODEL, ast.FunctionDef)
-        if name in HOOKS
-    ]
-    if lacking := [name for name in hooks if name not in written.defined(by_hand, ast.FunctionDef)]:
+    own = written.bound(card.folder / "pytorch" / written.MODEL)
+    given = written.defined(by_hand, ast.FunctionDef)
+    if lacking := [name for name in UNTRACED_HOOKS if name in own and name not in given]:
         raise Refusal(
             f"{card.name} has its own `{lacking[0]}`, which no trace sees. Write it in {by_hand} too."
         )
@@ -62,7 +59,8 @@ def _request(card: ModelCard, framework: str, scratch: Path) -> dict[str, Any]:
         "folder": str(scratch / framework),
         "about": f"{card.name} in {FRAMEWORK_TITLES[framework]}, ported from {origin}.",
         "hand_kinds": written.defined(by_hand, ast.ClassDef),
-        "hooks": hooks,
+        "hooks": [name for name in ("loss", *UNTRACED_HOOKS) if name in own and name in given],
+        "with_loss": "loss" in own and "loss" not in given,
     }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import re
+import symtable
 from pathlib import Path
 
 from trainzoo import files
@@ -63,3 +64,9 @@ def remove_unused_constants(folder: Path) -> None:
     for path in folder.glob(CONSTANTS):
         if path.name.encode() not in texts:
             path.unlink()
+
+
+def bound(path: Path) -> set[str]:
+    """The names that a file defines, assigns or imports at its top."""
+    table = symtable.symtable(path.read_text(encoding="utf-8"), str(path), "exec")
+    return {each.get_name() for each in table.get_symbols() if each.is_assigned() or each.is_imported()}

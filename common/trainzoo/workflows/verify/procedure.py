@@ -37,6 +37,7 @@ from trainzoo.workflows.verify.ledger import Checker, Ledger, Recorder, relative
 
 STEPS = 10
 STEP_LR = 0.01
+LONGEST_MOVE = 0.1  # of any weight between two steps; a detector's steep loss would diverge
 # Large, so that no update is lost in the weights' rounding; changing, to show a momentum that includes them.
 OPTIMIZER_LRS = (0.3, 0.1, 0.4, 0.2)
 OPTIMIZER_WEIGHT_DECAY = 0.05
@@ -128,9 +129,13 @@ def _network_and_layers(
 def _quantized(update: Arrays) -> Arrays:
     """A byte a value, or ten steps of ResNet50 would take a gigabyte."""
     stored: Arrays = {}
+    shrinking = np.float32(max(max(np.abs(array).max() for array in update.values()) / LONGEST_MOVE, 1))
     for name, array in update.items():
         scale = np.float32(np.abs(array).max() / 127 or 1)
-        stored.update({name: np.rint(array / scale).astype(np.int8), f"{name}:scale": np.array([scale])})
+        stored[name], stored[f"{name}:scale"] = (
+            np.rint(array / scale).astype(np.int8),
+            np.array([scale / shrinking]),
+        )
     return stored
 
 

@@ -14,29 +14,10 @@ from trainzoo.engine import RMSPROP_DECAY, Arrays, Batch, EngineSpec, OptimizerS
 from trainzoo.frameworks.pytorch.inspection import without_dropout
 from trainzoo.frameworks.pytorch.strided import slice_narrow_convolutions
 from trainzoo.frameworks.pytorch.weights import assign, canonical_tensors, to_numpy
-from trainzoo.networks.stem.pytorch import with_channels
 from trainzoo.tasks.hooks import image_inputs
+from trainzoo.workflows.verify.libraries import Source, library_network
 
 LIBRARIES = ("torchvision", "timm", "transformers")
-_ARGUMENTS_IN_TRANSFORMERS = {
-    "tokens": "input_ids",
-    "attention": "attention_mask",
-    "segments": "token_type_ids",
-    "mel": "input_features",
-    "decoder_tokens": "decoder_input_ids",
-}
-
-
-def _from_library(source: str, spec: EngineSpec) -> torch.nn.Module:
-    name, _, model = source.partition(":")
-    library, config = importlib.import_module(name), spec.config
-    if name == "transformers":
-        kind = getattr(library, model)
-        labels = {"num_labels": config.num_classes} if config.num_classes else {}
-        return kind(kind.config_class(**config.options, **labels, attn_implementation="eager"))
-    if name == "timm":
-        return library.create_model(model, num_classes=config.num_classes, in_chans=config.channels)
-    return with_channels(getattr(library.models, model)(num_classes=config.num_classes), config.channels)
 
 
 def _floats_in(outputs: Any) -> list[torch.Tensor]:
@@ -70,9 +51,9 @@ class PlainNetwork:
     """`source` is LIBRARY:NAME. Without one, it is the network as the model's own `build` returns it."""
 
     def __init__(self, spec: EngineSpec, source: str | None) -> None:
-        self.spec, self.source = spec, source
         own = importlib.import_module(spec.module)
-        self.network = _from_library(source, spec) if source else own.build(spec.config)
+        self.source = library_network(source, spec) if source else Source(own.build(spec.config))
+        self.spec, self.network = spec, self.source.network
         without_dropout(self.network)
         slice_narrow_convolutions(self.network)
         # The engine's own: BatchNorm rounds otherwise in each layout, and a deep network magnifies that.
@@ -97,14 +78,7 @@ class PlainNetwork:
         return {name: torch.tensor(array) for name, array in found.items()}
 
     def outputs(self, batch: Batch) -> Any:
-        inputs = self._inputs(batch)
-        if not (self.source or "").startswith("transformers:"):
-            return self.network(*inputs.values())
-        named = _ARGUMENTS_IN_TRANSFORMERS.items()
-        found = self.network(**{theirs: inputs[ours] for ours, theirs in named if ours in inputs})
-        if "positions" in inputs:
-            return found.logits.take_along_dim(inputs["positions"][..., None], dim=1)
-        return found.logits if "logits" in found else torch.stack([found.start_logits, found.end_logits], -1)
+        return self.source.run(self.source.network, self._inputs(batch))
 
 
 class PlainOptimizer:

@@ -17,7 +17,8 @@ FRAMEWORK = "pytorch"
 
 def _networks(engine: Any, theirs: Any, batch: Batch, order: list[str]) -> Iterator[Difference]:
     plain.without_dropout(engine.network)
-    for check, trained in (("inference", []), ("outputs", order)):
+    passes: list[tuple[str, list[str]]] = [("inference", []), ("outputs", order)]
+    for check, trained in passes[: 1 if theirs.source.only_infers else None]:
         engine.network.train(bool(trained))
         theirs.network.train(bool(trained))
         ours = engine.objective.run(engine.hooks.one_pass, engine.inputs(batch))

@@ -34,7 +34,7 @@ def _input_size(card: ModelCard) -> dict[str, int]:
 def small_case(card: ModelCard) -> dict[str, Any]:
     """The settings that make a model small enough to check on a CPU."""
     small = {name: min(size, LARGEST[name]) for name, size in _input_size(card).items()}
-    return {**small, "batch_size": BATCH, "options": {}, **card.verify}
+    return {**small, "batch_size": BATCH, "head_lr": None, "options": {}, **card.verify}
 
 
 def size_of(card: ModelCard, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,10 +113,12 @@ def compare_with_source(card: ModelCard, case: dict[str, Any]) -> Verdict:
     card.require_framework("pytorch")
     purposes = network_of(card, "pytorch")[1].purposes
     source = card.source or (card.transformers and f"transformers:{card.transformers}")
-    if card.source:  # a network that is asked for by name has one size
-        full = {**_input_size(card), "batch_size": 2, "options": card.options}
+    if card.source:  # a network that is asked for by name has one size, and a classifier may take only one
+        sides = _input_size(card) if card.task == "classification" else {}
+        full = {**sides, "batch_size": 2, "options": card.options}
         case = {**case, "settings": {**case["settings"], **full}}
-        purposes = [*purposes, "architecture"] if card.source.startswith("timm:") else purposes
+        needs_timm = card.source.startswith("timm:") or "Detr" in card.source  # DETR's backbone is timm's
+        purposes = [*purposes, "architecture"] if needs_timm else purposes
     arguments = {"case": case, "module": card.module("pytorch"), "source": source}
     report = call("pytorch", "trainzoo.workflows.verify.pytorch_source:check", arguments, purposes=purposes)
     verdict, own_class = judge(report), report["library_class"]

@@ -2,27 +2,20 @@
 
 import torch
 from torch import nn
-from torch.nn import functional
 
 from trainzoo.engine import ModelConfig
+from trainzoo.networks.convolutions.pytorch import enlarged, unit
 from trainzoo.networks.resnet.pytorch import trunk
 
 from .. import layout
 
 
-def unit(inputs: int, outputs: int, size: int, dilation: int = 1) -> nn.Module:
-    conv = nn.Conv2d(inputs, outputs, size, 1, size // 2 * dilation, dilation, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def enlarged(features: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    return functional.interpolate(features, like.shape[2:], mode="bilinear", align_corners=False)
-
-
 class ASPP(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(unit(inputs, width, *branch) for branch in layout.BRANCHES)
+        self.branches = nn.ModuleList(
+            unit(inputs, width, size, dilation=apart) for size, apart in layout.BRANCHES
+        )
         self.pooled = nn.Conv2d(inputs, width, 1)
         self.project = unit((len(layout.BRANCHES) + 1) * width, width, 1)
         self.dropout = nn.Dropout(layout.DROPOUT)

@@ -1,0 +1,1 @@
+"""What segmentation models share."""

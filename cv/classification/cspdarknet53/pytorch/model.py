@@ -1,0 +1,10 @@
+"""CSPDarknet53: timm's."""
+
+import timm
+from torch import nn
+
+from trainzoo.engine import ModelConfig
+
+
+def build(config: ModelConfig) -> nn.Module:
+    return timm.create_model("cspdarknet53", num_classes=config.num_classes, in_chans=config.channels)

@@ -1,0 +1,10 @@
+"""Inception-v4: timm's."""
+
+import timm
+from torch import nn
+
+from trainzoo.engine import ModelConfig
+
+
+def build(config: ModelConfig) -> nn.Module:
+    return timm.create_model("inception_v4", num_classes=config.num_classes, in_chans=config.channels)

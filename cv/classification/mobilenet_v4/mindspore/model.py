@@ -1,0 +1,221 @@
+# Written by `trainzoo port`, which replaces this file only while it is unedited: bbbfce164457
+"""mobilenet_v4 in MindSpore, ported from ../pytorch/model.py."""
+
+from __future__ import annotations
+
+from mindspore import Tensor, nn, ops
+
+from trainzoo.engine import ModelConfig
+from trainzoo.networks.ported import init
+from trainzoo.networks.ported import mindspore as ported
+
+NATIVE_INIT = {
+    "conv_stem.weight": init.scaled_normal(2, "fan_out"),
+    "*.0.conv.weight": init.scaled_normal(2, "fan_out"),
+    "*.1.conv.weight": init.scaled_normal(2, "fan_out"),
+    "*.dw_start.conv.weight": init.scaled_normal(2, "fan_in"),
+    "*.pw_exp.conv.weight": init.scaled_normal(2, "fan_out"),
+    "*.dw_mid.conv.weight": init.scaled_normal(2, "fan_in"),
+    "*.conv.weight": init.scaled_normal(2, "fan_out"),
+    "conv_head.weight": init.scaled_normal(2, "fan_out"),
+    "classifier.weight": init.scaled_uniform(1 / 3, "fan_out"),
+    "*.bias": init.constant(0.0),
+}
+
+
+class BatchNormAct2d(nn.BatchNorm2d):
+    def __init__(self, num_features: int) -> None:
+        super().__init__(num_features)
+        self.act = nn.ReLU()
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = super().construct(x)
+        return self.act(x)
+
+
+class ConvBnAct(nn.Cell):
+    def __init__(self, in_chs: int, out_chs: int, kernel_size: int = 1, stride: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(
+            in_chs, out_chs, kernel_size, stride=stride, pad_mode="pad", padding=kernel_size // 2
+        )
+        self.bn1 = BatchNormAct2d(num_features=out_chs)
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = self.conv(x)
+        return self.bn1(x)
+
+
+class ConvNormAct(nn.Cell):
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int = 1, groups: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(
+            in_channels, out_channels, kernel_size, pad_mode="pad", padding=kernel_size // 2, group=groups
+        )
+        self.bn = nn.BatchNorm2d(out_channels)
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = self.conv(x)
+        return self.bn(x)
+
+
+class ConvNormAct2(nn.Cell):
+    def __init__(
+        self, in_channels: int, out_channels: int, kernel_size: int = 1, stride: int = 1, groups: int = 1
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride=stride,
+            pad_mode="pad",
+            padding=kernel_size // 2,
+            group=groups,
+        )
+        self.bn = BatchNormAct2d(num_features=out_channels)
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = self.conv(x)
+        return self.bn(x)
+
+
+class UniversalInvertedResidual(nn.Cell):
+    def __init__(self, in_chs: int, out_chs: int, dw_kernel_size_mid: int, exp_ratio: float) -> None:
+        super().__init__()
+        self.dw_start = ConvNormAct(
+            in_channels=in_chs, out_channels=in_chs, kernel_size=dw_kernel_size_mid, groups=in_chs
+        )
+        self.pw_exp = ConvNormAct2(in_channels=in_chs, out_channels=int(in_chs * exp_ratio))
+        self.dw_mid = ConvNormAct2(
+            in_channels=int(in_chs * exp_ratio),
+            out_channels=int(in_chs * exp_ratio),
+            kernel_size=dw_kernel_size_mid,
+            stride=2,
+            groups=int(in_chs * exp_ratio),
+        )
+        self.pw_proj = ConvNormAct(in_channels=int(in_chs * exp_ratio), out_channels=out_chs)
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = self.dw_start(x)
+        x = self.pw_exp(x)
+        x = self.dw_mid(x)
+        return self.pw_proj(x)
+
+
+class UniversalInvertedResidual2(nn.Cell):
+    def __init__(
+        self,
+        in_chs: int,
+        out_chs: int,
+        dw_kernel_size_mid: int,
+        exp_ratio: float,
+        dw_kernel_size_start: int = 0,
+    ) -> None:
+        super().__init__()
+        self.dw_start = (
+            ConvNormAct(
+                in_channels=in_chs, out_channels=out_chs, kernel_size=dw_kernel_size_start, groups=out_chs
+            )
+            if dw_kernel_size_start > 0
+            else nn.Identity()
+        )
+        self.pw_exp = ConvNormAct2(in_channels=in_chs, out_channels=int(out_chs * exp_ratio))
+        self.dw_mid = (
+            ConvNormAct2(
+                in_channels=int(in_chs * exp_ratio),
+                out_channels=int(out_chs * exp_ratio),
+                kernel_size=dw_kernel_size_mid,
+                groups=int(out_chs * exp_ratio),
+            )
+            if dw_kernel_size_mid > 0
+            else nn.Identity()
+        )
+        self.pw_proj = ConvNormAct(in_channels=int(in_chs * exp_ratio), out_channels=out_chs)
+
+    def construct(self, x: Tensor) -> Tensor:
+        y = self.dw_start(x)
+        y = self.pw_exp(y)
+        y = self.dw_mid(y)
+        y = self.pw_proj(y)
+        return y + x
+
+
+class MobileNetV3(nn.Cell):
+    def __init__(self, num_classes: int, channels: int, num_features: int) -> None:
+        dw_kernel_size_mids = (3, 3, 3, 3, 0)
+        exp_ratios = (2.0, 2.0, 2.0, 2.0, 4.0)
+        dw_kernel_size_starts = (0, 0, 0, 0, 3)
+        dw_kernel_size_mids2 = (5, 5, 5, 3, 3)
+        exp_ratios2 = (4.0, 4.0, 3.0, 4.0, 4.0)
+        super().__init__()
+        self.conv_stem = nn.Conv2d(channels, 32, 3, stride=2, pad_mode="pad", padding=1)
+        self.bn1 = BatchNormAct2d(num_features=32)
+        self.blocks = nn.SequentialCell(
+            [
+                nn.SequentialCell(
+                    [
+                        ConvBnAct(in_chs=32, out_chs=32, kernel_size=3, stride=2),
+                        ConvBnAct(in_chs=32, out_chs=32),
+                    ]
+                ),
+                nn.SequentialCell(
+                    [
+                        ConvBnAct(in_chs=32, out_chs=96, kernel_size=3, stride=2),
+                        ConvBnAct(in_chs=96, out_chs=64),
+                    ]
+                ),
+                nn.SequentialCell(
+                    [
+                        UniversalInvertedResidual(in_chs=64, out_chs=96, dw_kernel_size_mid=5, exp_ratio=3.0),
+                        *[
+                            UniversalInvertedResidual2(
+                                in_chs=96,
+                                out_chs=96,
+                                dw_kernel_size_mid=dw_kernel_size_mids[index],
+                                exp_ratio=exp_ratios[index],
+                                dw_kernel_size_start=dw_kernel_size_starts[index],
+                            )
+                            for index in range(5)
+                        ],
+                    ]
+                ),
+                nn.SequentialCell(
+                    [
+                        UniversalInvertedResidual(
+                            in_chs=96, out_chs=128, dw_kernel_size_mid=3, exp_ratio=6.0
+                        ),
+                        *[
+                            UniversalInvertedResidual2(
+                                in_chs=128,
+                                out_chs=128,
+                                dw_kernel_size_mid=dw_kernel_size_mids2[index],
+                                exp_ratio=exp_ratios2[index],
+                                dw_kernel_size_start=5 if index == 0 else 0,
+                            )
+                            for index in range(5)
+                        ],
+                    ]
+                ),
+                nn.SequentialCell([ConvBnAct(in_chs=128, out_chs=960)]),
+            ]
+        )
+        self.conv_head = nn.Conv2d(960, num_features, 1, pad_mode="pad")
+        self.norm_head = BatchNormAct2d(num_features)
+        self.classifier = nn.Dense(num_features, num_classes)
+        self.dropout = nn.Dropout(p=0.3)
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = self.conv_stem(x)
+        x = self.bn1(x)
+        x = self.blocks(x)
+        x = ops.mean(x, (2, 3), keep_dims=True)
+        x = self.conv_head(x)
+        x = self.norm_head(x)
+        x = ported.flatten(x, 1, 3)
+        x = self.dropout(x)
+        return self.classifier(x)
+
+
+def build(config: ModelConfig) -> nn.Cell:
+    return MobileNetV3(config.num_classes, config.channels, num_features=1280)

@@ -1,0 +1,10 @@
+"""RepViT-M0.9: timm's."""
+
+import timm
+from torch import nn
+
+from trainzoo.engine import ModelConfig
+
+
+def build(config: ModelConfig) -> nn.Module:
+    return timm.create_model("repvit_m0_9", num_classes=config.num_classes, in_chans=config.channels)

@@ -1,0 +1,12 @@
+"""ResNeSt50: timm's."""
+
+import timm
+from torch import nn
+
+from trainzoo.engine import ModelConfig
+
+
+def build(config: ModelConfig) -> nn.Module:
+    return timm.create_model(
+        "resnest50d", num_classes=config.num_classes, in_chans=config.channels, drop_rate=0.2
+    )

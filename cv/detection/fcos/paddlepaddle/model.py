@@ -1,0 +1,401 @@
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 7cd22982021c
+"""fcos in PaddlePaddle, ported from ../pytorch/model.py."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+from paddle import Tensor, nn
+from paddle.nn import functional as F
+
+from trainzoo.engine import ModelConfig
+from trainzoo.networks.ported import init, ported_case
+from trainzoo.networks.ported import paddlepaddle as ported
+
+NATIVE_INIT = {
+    "*.inner_blocks.*.*.weight": init.scaled_uniform(1, "fan_in"),
+    "*.inner_blocks.*.*.bias": init.constant(0.0),
+    "*.layer_blocks.*.*.weight": init.scaled_uniform(1, "fan_in"),
+    "*.layer_blocks.*.*.bias": init.constant(0.0),
+    "*.p*.weight": init.scaled_uniform(1, "fan_in"),
+    "*.p*.bias": init.constant(0.0),
+    "*.0.weight": init.normal(0.01),
+    "*.conv.*.bias": init.constant(0.0),
+    "*.3.weight": init.normal(0.01),
+    "*.6.weight": init.normal(0.01),
+    "*.9.weight": init.normal(0.01),
+    "*.cls_logits.weight": init.normal(0.01),
+    "*.cls_logits.bias": init.constant(-4.59512),
+    "*.bbox_reg.weight": init.normal(0.01),
+    "*.bias": init.constant(0.0),
+    "*.bbox_ctrness.weight": init.normal(0.01),
+}
+
+
+class Bottleneck(nn.Layer):
+    def __init__(
+        self, inplanes: int, planes: int, eps: float, stride: int = 1, has_downsample: bool = False
+    ) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2D(inplanes, planes, 1, bias_attr=False)
+        self.bn1 = nn.BatchNorm2D(planes, epsilon=eps)
+        self.conv2 = nn.Conv2D(planes, planes, 3, stride=stride, padding=1, bias_attr=False)
+        self.bn2 = nn.BatchNorm2D(planes, epsilon=eps)
+        self.conv3 = nn.Conv2D(planes, planes * 4, 1, bias_attr=False)
+        self.bn3 = nn.BatchNorm2D(planes * 4, epsilon=eps)
+        self.relu = nn.ReLU()
+        self.downsample = (
+            nn.Sequential(
+                nn.Conv2D(inplanes, planes * 4, 1, stride=stride, bias_attr=False),
+                nn.BatchNorm2D(planes * 4, epsilon=eps),
+            )
+            if has_downsample
+            else nn.Identity()
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        out = self.conv1(x)
+        out = self.bn1(out)
+        out = self.relu(out)
+        out = self.conv2(out)
+        out = self.bn2(out)
+        out = self.relu(out)
+        out = self.conv3(out)
+        out = self.bn3(out)
+        identity = self.downsample(x)
+        out = out + identity
+        return self.relu(out)
+
+
+class IntermediateLayerGetter(nn.Layer):
+    def __init__(self, in_channels: int, out_channels: int, eps: float) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2D(in_channels, out_channels, 7, stride=2, padding=3, bias_attr=False)
+        self.bn1 = nn.BatchNorm2D(out_channels, epsilon=eps)
+        self.relu = nn.ReLU()
+        self.maxpool = nn.MaxPool2D(3, 2, padding=1)
+        self.layer1 = nn.Sequential(
+            *[
+                Bottleneck(
+                    inplanes=out_channels if index == 0 else out_channels * 4,
+                    planes=out_channels,
+                    eps=eps,
+                    has_downsample=index == 0,
+                )
+                for index in range(3)
+            ]
+        )
+        self.layer2 = nn.Sequential(
+            *[
+                Bottleneck(
+                    inplanes=out_channels * 4 if index == 0 else out_channels * 8,
+                    planes=out_channels * 2,
+                    eps=eps,
+                    stride=2 if index == 0 else 1,
+                    has_downsample=index == 0,
+                )
+                for index in range(4)
+            ]
+        )
+        self.layer3 = nn.Sequential(
+            *[
+                Bottleneck(
+                    inplanes=out_channels * 8 if index == 0 else out_channels * 16,
+                    planes=out_channels * 4,
+                    eps=eps,
+                    stride=2 if index == 0 else 1,
+                    has_downsample=index == 0,
+                )
+                for index in range(6)
+            ]
+        )
+        self.layer4 = nn.Sequential(
+            *[
+                Bottleneck(
+                    inplanes=out_channels * 16 if index == 0 else out_channels * 32,
+                    planes=out_channels * 8,
+                    eps=eps,
+                    stride=2 if index == 0 else 1,
+                    has_downsample=index == 0,
+                )
+                for index in range(3)
+            ]
+        )
+
+    def forward(self, x: Tensor) -> Any:
+        x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
+        x = self.layer2(self.layer1(x))
+        layer3 = self.layer3(x)
+        return x, layer3, self.layer4(layer3)
+
+
+class Conv2dNormActivation(nn.Sequential):
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int = 1) -> None:
+        super().__init__(nn.Conv2D(in_channels, out_channels, kernel_size, padding=kernel_size // 2))
+
+
+class LastLevelP6P7(nn.Layer):
+    def __init__(self, in_channels: int) -> None:
+        super().__init__()
+        self.p6 = nn.Conv2D(in_channels, in_channels, 3, stride=2, padding=1)
+        self.p7 = nn.Conv2D(in_channels, in_channels, 3, stride=2, padding=1)
+
+    def forward(self, p: Any) -> Any:
+        item = p[2]
+        p6 = self.p6(item)
+        return p[0], p[1], item, p6, self.p7(F.relu(p6))
+
+
+class FeaturePyramidNetwork(nn.Layer):
+    def __init__(self, in_channels_list: tuple[Any, ...], out_channels: int) -> None:
+        super().__init__()
+        self.inner_blocks = nn.LayerList(
+            [
+                Conv2dNormActivation(in_channels=in_channels_list[0], out_channels=out_channels),
+                Conv2dNormActivation(in_channels=in_channels_list[1], out_channels=out_channels),
+                Conv2dNormActivation(in_channels=in_channels_list[2], out_channels=out_channels),
+            ]
+        )
+        self.layer_blocks = nn.LayerList(
+            [
+                Conv2dNormActivation(in_channels=out_channels, out_channels=out_channels, kernel_size=3)
+                for _ in range(3)
+            ]
+        )
+        self.extra_blocks = LastLevelP6P7(in_channels=out_channels)
+
+    def forward(self, x_0: Tensor, x_1: Tensor, x_2: Tensor) -> Any:
+        out = self.inner_blocks[2](x_2)
+        out2 = self.layer_blocks[2](out)
+        out3 = self.inner_blocks[1](x_1)
+        _, _, height, width = out3.shape
+        inner_top_down = ported.resize(out, (height, width), "nearest")
+        last_inner = out3 + inner_top_down
+        out = self.layer_blocks[1](last_inner)
+        out3 = self.inner_blocks[0](x_0)
+        _, _, height, width = out3.shape
+        inner_top_down = ported.resize(last_inner, (height, width), "nearest")
+        last_inner = out3 + inner_top_down
+        out3 = self.layer_blocks[0](last_inner)
+        out3, out, out2, extra_blocks, extra_blocks2 = self.extra_blocks([out3, out, out2])
+        return out3, out, out2, extra_blocks, extra_blocks2
+
+
+class BackboneWithFPN(nn.Layer):
+    def __init__(
+        self, in_channels_list: tuple[Any, ...], out_channels: int, in_channels: int, eps: float
+    ) -> None:
+        super().__init__()
+        self.body = IntermediateLayerGetter(in_channels, out_channels=in_channels_list[0] // 8, eps=eps)
+        self.fpn = FeaturePyramidNetwork(in_channels_list, out_channels)
+
+    def forward(self, x: Tensor) -> Any:
+        x, body, body2 = self.body(x)
+        x, body, body2, fpn, fpn2 = self.fpn(x, body, body2)
+        return x, body, body2, fpn, fpn2
+
+
+class FCOSClassificationHead(nn.Layer):
+    def __init__(self, in_channels: int, num_classes: int) -> None:
+        super().__init__()
+        self.num_classes = num_classes
+        self.conv = nn.Sequential(
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+        )
+        self.cls_logits = nn.Conv2D(in_channels, num_classes, 3, padding=1)
+
+    def forward(self, x: Any) -> Tensor:
+        cls_logits = self.conv(x[0])
+        cls_logits = self.cls_logits(cls_logits)
+        N, _, H, W = cls_logits.shape
+        cls_logits = cls_logits.reshape((N, -1, self.num_classes, H, W))
+        cls_logits = cls_logits.transpose((0, 3, 4, 1, 2))
+        cls_logits = cls_logits.reshape((N, -1, self.num_classes))
+        cls_logits2 = self.conv(x[1])
+        cls_logits2 = self.cls_logits(cls_logits2)
+        N, _, H, W = cls_logits2.shape
+        cls_logits2 = cls_logits2.reshape((N, -1, self.num_classes, H, W))
+        cls_logits2 = cls_logits2.transpose((0, 3, 4, 1, 2))
+        cls_logits2 = cls_logits2.reshape((N, -1, self.num_classes))
+        cls_logits3 = self.conv(x[2])
+        cls_logits3 = self.cls_logits(cls_logits3)
+        N, _, H, W = cls_logits3.shape
+        cls_logits3 = cls_logits3.reshape((N, -1, self.num_classes, H, W))
+        cls_logits3 = cls_logits3.transpose((0, 3, 4, 1, 2))
+        cls_logits3 = cls_logits3.reshape((N, -1, self.num_classes))
+        cls_logits4 = self.conv(x[3])
+        cls_logits4 = self.cls_logits(cls_logits4)
+        N, _, H, W = cls_logits4.shape
+        cls_logits4 = cls_logits4.reshape((N, -1, self.num_classes, H, W))
+        cls_logits4 = cls_logits4.transpose((0, 3, 4, 1, 2))
+        cls_logits4 = cls_logits4.reshape((N, -1, self.num_classes))
+        cls_logits5 = self.conv(x[4])
+        cls_logits5 = self.cls_logits(cls_logits5)
+        N, _, H, W = cls_logits5.shape
+        cls_logits5 = cls_logits5.reshape((N, -1, self.num_classes, H, W))
+        cls_logits5 = cls_logits5.transpose((0, 3, 4, 1, 2))
+        cls_logits5 = cls_logits5.reshape((N, -1, self.num_classes))
+        return paddle.concat([cls_logits, cls_logits2, cls_logits3, cls_logits4, cls_logits5], 1)
+
+
+class FCOSRegressionHead(nn.Layer):
+    def __init__(self, in_channels: int) -> None:
+        super().__init__()
+        self.conv = nn.Sequential(
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+            nn.Conv2D(in_channels, in_channels, 3, padding=1),
+            nn.GroupNorm(32, in_channels),
+            nn.ReLU(),
+        )
+        self.bbox_reg = nn.Conv2D(in_channels, 4, 3, padding=1)
+        self.bbox_ctrness = nn.Conv2D(in_channels, 1, 3, padding=1)
+
+    def forward(self, x: Any) -> Any:
+        bbox_feature = self.conv(x[0])
+        bbox_regression = F.relu(self.bbox_reg(bbox_feature))
+        bbox_ctrness = self.bbox_ctrness(bbox_feature)
+        N, _, H, W = bbox_regression.shape
+        bbox_regression = bbox_regression.reshape((N, -1, 4, H, W))
+        bbox_regression = bbox_regression.transpose((0, 3, 4, 1, 2))
+        bbox_regression = bbox_regression.reshape((N, -1, 4))
+        bbox_ctrness = bbox_ctrness.reshape((N, -1, 1, H, W))
+        bbox_ctrness = bbox_ctrness.transpose((0, 3, 4, 1, 2))
+        bbox_ctrness = bbox_ctrness.reshape((N, -1, 1))
+        bbox_feature = self.conv(x[1])
+        bbox_regression2 = F.relu(self.bbox_reg(bbox_feature))
+        bbox_ctrness2 = self.bbox_ctrness(bbox_feature)
+        N, _, H, W = bbox_regression2.shape
+        bbox_regression2 = bbox_regression2.reshape((N, -1, 4, H, W))
+        bbox_regression2 = bbox_regression2.transpose((0, 3, 4, 1, 2))
+        bbox_regression2 = bbox_regression2.reshape((N, -1, 4))
+        bbox_ctrness2 = bbox_ctrness2.reshape((N, -1, 1, H, W))
+        bbox_ctrness2 = bbox_ctrness2.transpose((0, 3, 4, 1, 2))
+        bbox_ctrness2 = bbox_ctrness2.reshape((N, -1, 1))
+        bbox_feature = self.conv(x[2])
+        bbox_regression3 = F.relu(self.bbox_reg(bbox_feature))
+        bbox_ctrness3 = self.bbox_ctrness(bbox_feature)
+        N, _, H, W = bbox_regression3.shape
+        bbox_regression3 = bbox_regression3.reshape((N, -1, 4, H, W))
+        bbox_regression3 = bbox_regression3.transpose((0, 3, 4, 1, 2))
+        bbox_regression3 = bbox_regression3.reshape((N, -1, 4))
+        bbox_ctrness3 = bbox_ctrness3.reshape((N, -1, 1, H, W))
+        bbox_ctrness3 = bbox_ctrness3.transpose((0, 3, 4, 1, 2))
+        bbox_ctrness3 = bbox_ctrness3.reshape((N, -1, 1))
+        bbox_feature = self.conv(x[3])
+        bbox_regression4 = F.relu(self.bbox_reg(bbox_feature))
+        bbox_ctrness4 = self.bbox_ctrness(bbox_feature)
+        N, _, H, W = bbox_regression4.shape
+        bbox_regression4 = bbox_regression4.reshape((N, -1, 4, H, W))
+        bbox_regression4 = bbox_regression4.transpose((0, 3, 4, 1, 2))
+        bbox_regression4 = bbox_regression4.reshape((N, -1, 4))
+        bbox_ctrness4 = bbox_ctrness4.reshape((N, -1, 1, H, W))
+        bbox_ctrness4 = bbox_ctrness4.transpose((0, 3, 4, 1, 2))
+        bbox_ctrness4 = bbox_ctrness4.reshape((N, -1, 1))
+        bbox_feature = self.conv(x[4])
+        bbox_regression5 = F.relu(self.bbox_reg(bbox_feature))
+        bbox_ctrness5 = self.bbox_ctrness(bbox_feature)
+        N, _, H, W = bbox_regression5.shape
+        bbox_regression5 = bbox_regression5.reshape((N, -1, 4, H, W))
+        bbox_regression5 = bbox_regression5.transpose((0, 3, 4, 1, 2))
+        bbox_regression5 = bbox_regression5.reshape((N, -1, 4))
+        bbox_ctrness5 = bbox_ctrness5.reshape((N, -1, 1, H, W))
+        bbox_ctrness5 = bbox_ctrness5.transpose((0, 3, 4, 1, 2))
+        bbox_ctrness5 = bbox_ctrness5.reshape((N, -1, 1))
+        return paddle.concat(
+            [bbox_regression, bbox_regression2, bbox_regression3, bbox_regression4, bbox_regression5], 1
+        ), paddle.concat([bbox_ctrness, bbox_ctrness2, bbox_ctrness3, bbox_ctrness4, bbox_ctrness5], 1)
+
+
+class FCOSHead(nn.Layer):
+    def __init__(self, in_channels: int, num_classes: int) -> None:
+        super().__init__()
+        self.classification_head = FCOSClassificationHead(in_channels, num_classes)
+        self.regression_head = FCOSRegressionHead(in_channels)
+
+    def forward(self, x: Any) -> Any:
+        cls_logits = self.classification_head(x)
+        bbox_regression, bbox_ctrness = self.regression_head(x)
+        return cls_logits, bbox_regression, bbox_ctrness
+
+
+class DenseDetector(nn.Layer):
+    def __init__(
+        self, num_classes: int, channels: int, backbone_width: int, norm_eps: float, fpn_width: int
+    ) -> None:
+        super().__init__()
+        self.backbone = BackboneWithFPN(
+            in_channels_list=(backbone_width * 8, backbone_width * 16, backbone_width * 32),
+            out_channels=fpn_width,
+            in_channels=channels,
+            eps=norm_eps,
+        )
+        self.head = FCOSHead(in_channels=fpn_width, num_classes=num_classes)
+
+    def forward(self, images: Tensor) -> Tensor:
+        images, backbone, backbone2, backbone3, backbone4 = self.backbone(images)
+        images, backbone, backbone2 = self.head([images, backbone, backbone2, backbone3, backbone4])
+        return paddle.concat([backbone, backbone2, images], 2)
+
+
+def build(config: ModelConfig) -> nn.Layer:
+    ported_case(config, {"options.backbone_depth": 50})
+    return DenseDetector(
+        config.num_classes,
+        config.channels,
+        backbone_width=config.options["backbone_width"],
+        norm_eps=config.options["norm_eps"],
+        fpn_width=config.options["fpn_width"],
+    )
+
+
+def loss(outputs: Tensor, batch: Any) -> Any:
+    box = batch["box"]
+    valid = batch["valid"]
+    centreness = batch["centreness"]
+    label = batch["label"]
+    index = outputs[:, :, :4]
+    valid = valid[:, None]
+    minimum = paddle.minimum(index, box)
+    total = minimum[:, :, 0] + minimum[:, :, 2]
+    total = total * (minimum[:, :, 1] + minimum[:, :, 3])
+    maximum = paddle.maximum(index, box)
+    total2 = maximum[:, :, 0] + maximum[:, :, 2]
+    total2 = total2 * (maximum[:, :, 1] + maximum[:, :, 3])
+    total3 = index[:, :, 0] + index[:, :, 2]
+    total3 = total3 * (index[:, :, 1] + index[:, :, 3])
+    total4 = box[:, :, 0] + box[:, :, 2]
+    total4 = total4 * (box[:, :, 1] + box[:, :, 3])
+    union = total3 + total4 - total
+    total2 = (total2 - union) / (total2 + 1e-07)
+    generalised_iou = total / (union + 1e-07) - total2
+    located = outputs[:, :, 4]
+    located = F.softplus(located) - located * centreness
+    located = 1 - generalised_iou + located
+    positive = (label > 0).astype("float32") * valid
+    outputs = outputs[:, :, 5:]
+    truth = (label[:, :, None] == paddle.arange(1, outputs.shape[2] + 1, 1, dtype="int64")).astype("float32")
+    square = paddle.square(F.sigmoid(outputs) - truth)
+    weights = (truth * -0.5 + 0.75) * square
+    outputs = (F.softplus(outputs) - outputs * truth) * weights
+    outputs = outputs.sum(2) * (label >= 0).astype("float32")
+    return (outputs * valid + located * positive).sum((0, 1)), positive.sum((0, 1))
