@@ -72,6 +72,7 @@ class ModelCard:
     optional_weights: tuple[str, ...] = ()  # patterns of tensors that weights may lack, or have besides
     options: dict[str, Any] = field(default_factory=dict)
     init: dict[str, str] = field(default_factory=dict)
+    least_batch: int = 1  # of a pass in training
     base_mb: float = 0.0
     sample_mb: float = 0.0
 
@@ -168,6 +169,7 @@ def _schema(task: tasks.TaskSpec, options: Mapping[str, Any]) -> v.Parse:
         "libraries": All([text], _libraries),
         "optional_weights": All([text], Coerce(tuple)),
         "parameters": _rule(v.whole(1)),
+        "least_batch": _rule(v.whole(1)),
         "options": dict,
         "renames": All(dict, Coerce(dict), {str: text}, _renames),
         "weights_options": All(dict, Coerce(dict), {str: text}),

@@ -19,11 +19,14 @@ from trainzoo.launch.resolving import resolve
 CARDS = {card.name: card for card in catalog.all_cards([support.ROOT])}
 ON_A_BACKBONE = {
     **dict.fromkeys(("detr", "faster_rcnn", "mask_rcnn"), "hf:timm/resnet50.tv_in1k"),
+    **dict.fromkeys(("retinanet", "fcos", "fcn", "deeplabv3", "pspnet"), "hf:timm/resnet50.tv_in1k"),
+    "lraspp": "https://download.pytorch.org/models/mobilenet_v3_large-8738ca79.pth",
     "rt_detr": "hf:timm/resnet50d.ra2_in1k",
 }
 ON_THEIR_OWN = (
     *("deepmar", "ssd_resnet34", "yolov3", "simple_baseline", "deeplabv3plus", "t5", "whisper"),
     *("bert_glue", "bert_squad", "bert_ner", "bert_multilabel", "llama", "qwen"),
+    *("segformer", "roberta", "distilbert", "albert"),
 )
 NEEDED = {**{name: CARDS[name].pretrained for name in ON_THEIR_OWN}, **ON_A_BACKBONE}
 TINY = {"weight": np.zeros(2, np.float32)}
@@ -61,7 +64,7 @@ def test_on_real_data_a_recipe_that_needs_weights_takes_them():
     assert {name: source for name, source in found.items() if source} == NEEDED
 
 
-@pytest.mark.parametrize("model", NEEDED)
+@pytest.mark.parametrize("model", [name for name, source in NEEDED.items() if source.startswith("hf:")])
 def test_without_a_network_the_refusal_names_the_way_out(model):
     with pytest.raises(Refusal, match=r"Cannot download hf:.*--weights FOLDER.*--no-pretrained"):
         resolved(model)
@@ -157,3 +160,10 @@ def test_a_job_s_adapters_go_on_at_their_own_rate_and_a_resumed_job_fetches_noth
         settings = resolved("llama", dry, weights="job").settings
         assert (settings.lora_rank, settings.lr) == (2, 2e-4)
     assert resolved("llama", resume="job").settings.weights is None
+
+
+@pytest.mark.parametrize("given", [{"batch_size": 1}, {"batch_size": 4, "accumulate": 4}])
+def test_a_network_that_normalises_its_pooled_features_refuses_to_train_on_one_sample(given):
+    with pytest.raises(Refusal, match="at least 2 samples at a time"):
+        resolved("pspnet", data_path="synthetic", **given)
+    assert resolved("fcn", data_path="synthetic", **given).settings.micro_batch == 1

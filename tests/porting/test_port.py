@@ -279,6 +279,14 @@ def test_a_library_s_network_is_ported_on_first_use_and_exports(tmp_path):
     assert exported["classes"][0]["probability"] == pytest.approx(ours["probability"], rel=1e-3)
 
 
+@pytest.mark.slow
+@needs("mindspore")
+def test_mindspore_exports_a_port_that_has_a_guard_on_an_open_length():
+    train("job", "--max-steps", 1, model="distilbert")
+    trainzoo("export", "job", "--to", "mindspore", "--output-dir", "export")
+    assert Path("export/model.mindir").stat().st_size > 10**5
+
+
 def test_none_of_the_zoo_s_ports_has_been_edited():
     ports = [card.folder / framework / "model.py" for card in PORTED_CARDS for framework in TARGETS]
     assert [path for path in ports if not written.is_unedited(path)] == []

@@ -91,6 +91,7 @@ def fit_batch(
         budget = min(budget, CPU_RANK_MEMORY) if hardware.vendor == "cpu" and not chosen else budget
         fits = max((budget - footprint.runtime - footprint.state) / footprint.a_sample, 1)
     least = 2 if hardware.vendor == "cpu" else estimator.card.task_spec.modality.smallest_micro_batch
+    least = max(least, estimator.card.least_batch)
     if settings.accumulate and settings.accumulate > batch:
         raise Refusal(
             f"--accumulate {settings.accumulate} is more than the {batch} samples of a card's batch."
@@ -105,6 +106,12 @@ def fit_batch(
         fewest = math.ceil(batch / max(int(fits), least))
         even = (count for count in range(fewest, min(2 * fewest, batch // 2 + 1)) if batch % count == 0)
         settings = replace(settings, accumulate=next(even, fewest))
+    may_cope = settings.sync_bn or settings.freeze
+    if settings.trains and settings.micro_batch < estimator.card.least_batch and not may_cope:
+        raise Refusal(
+            f"{estimator.card.name} normalises one value of each sample over the batch, so it trains on at least "
+            f"{estimator.card.least_batch} samples at a time. Raise --batch-size, or lower --accumulate."
+        )
     if settings.trains and settings.micro_batch < settings.batch_size:
         notices.append(
             f"Each card's batch of {settings.batch_size} runs in micro-batches of {settings.micro_batch}, to save "

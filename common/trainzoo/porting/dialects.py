@@ -28,6 +28,7 @@ class Dialect:
     dtypes: dict[str, str]
     float32: str  # where `dtypes` would give a layer's own type
     own_attributes: str  # those of a layer that a block's must not replace
+    guard: str = "require"
     buffer: str = ""  # how one is stored, unless that is by assignment
     has_channels_last: bool = False
     builds_on_first_call: bool = False
@@ -101,5 +102,6 @@ DIALECTS = {
         },
         float32="ms.float32",
         own_attributes="training phase cast shape",
+        guard="ported.require",
     ),
 }

@@ -110,7 +110,7 @@ class _Writer:
         }
         if node.op in ("arithmetic", "require"):
             found = filled(given["form"], **texts)
-            return found if node.op == "arithmetic" else f"require({found})"
+            return found if node.op == "arithmetic" else f"{self.dialect.guard}({found})"
         if node.op == "item":
             return f"{texts['x']}[{given['position']}]"
         if node.op == "size":

@@ -72,4 +72,4 @@ published:
   - metric: top1
     value: 80.2
     source: https://github.com/snap-research/EfficientFormer
-    note: the authors' weights, trained with a teacher for 1,000 epochs; after 300 they report 79.2
+    note: the authors' weights, trained with a teacher for 1,000 epochs; after this recipe's 300 they report 79.2

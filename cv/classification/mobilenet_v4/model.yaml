@@ -13,6 +13,7 @@ dataset:
   classes: 1000
 pretrained: hf:timm/mobilenetv4_conv_small.e2400_r224_in1k
 head: classifier
+least_batch: 2
 libraries: [architecture]
 
 # The paper's recipe.

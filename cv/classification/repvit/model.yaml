@@ -13,6 +13,7 @@ dataset:
   classes: 1000
 pretrained: hf:timm/repvit_m0_9.dist_300e_in1k
 head: head.head.l, head.head_dist.l
+least_batch: 2
 libraries: [architecture]
 
 # The authors' recipe.

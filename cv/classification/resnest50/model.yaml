@@ -12,6 +12,7 @@ dataset:
   classes: 1000
 pretrained: hf:timm/resnest50d.in1k
 head: fc
+least_batch: 2
 libraries: [architecture]
 
 # MindCV's recipe.

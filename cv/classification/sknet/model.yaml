@@ -13,6 +13,7 @@ dataset:
   classes: 1000
 pretrained: hf:timm/skresnet18.ra_in1k
 head: fc
+least_batch: 2
 libraries: [architecture]
 
 # MindCV's recipe.

@@ -11,7 +11,7 @@ dataset:
   name: COCO 2017
   url: https://cocodataset.org/#download
   classes: 80
-pretrained: https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_s.pth
+no_pretrained: The authors' yolox_s.pth fits it, but has no hash that a download could be checked against.
 head: heads.0.score, heads.1.score, heads.2.score
 
 options:

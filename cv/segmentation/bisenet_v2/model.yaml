@@ -13,6 +13,7 @@ dataset:
   classes: 19
 pretrained: https://download.openmmlab.com/mmsegmentation/v0.5/bisenetv2/bisenetv2_fcn_4x4_1024x1024_160k_cityscapes/bisenetv2_fcn_4x4_1024x1024_160k_cityscapes_20210902_015551-bcf10f09.pth
 head: head
+least_batch: 2
 
 # MMSegmentation's recipe.
 recipe:

@@ -14,6 +14,7 @@ dataset:
 pretrained: https://download.pytorch.org/models/deeplabv3_resnet50_coco-cd0a2569.pth
 starts_from: hf:timm/resnet50.tv_in1k
 head: classifier.4
+least_batch: 2
 backbone: backbone
 optional_weights: [aux_classifier.*]
 

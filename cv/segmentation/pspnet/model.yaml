@@ -13,6 +13,7 @@ dataset:
 pretrained: https://download.openmmlab.com/mmsegmentation/v0.5/pspnet/pspnet_r50b-d8_512x1024_80k_cityscapes/pspnet_r50b-d8_512x1024_80k_cityscapes_20201225_094315-6344287a.pth
 starts_from: hf:timm/resnet50.tv_in1k
 head: classifier.score
+least_batch: 2
 backbone: backbone
 
 options:

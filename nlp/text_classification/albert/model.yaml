@@ -60,12 +60,11 @@ sample:
   max_length: 16
   epochs: 2
   batch_size: 16
-  lr: 0.002
+  lr: 0.001
   lr_batch: 16
   options: &small
     vocab_size: 1024
     hidden_size: 64
-    num_hidden_layers: 2
     num_attention_heads: 4
     intermediate_size: 128
     embedding_size: 32
@@ -87,4 +86,4 @@ published:
   - metric: accuracy
     value: 92.9
     source: https://huggingface.co/albert/albert-base-v2
-    note: the authors', on SST-2's development set
+    note: the authors', on SST-2's development set, from a recipe like this one with longer texts

@@ -11,6 +11,7 @@ from mindspore import Parameter, Tensor, nn, ops
 
 from trainzoo.frameworks.mindspore.pooling import LOWEST
 from trainzoo.networks.ported import filled, geometry
+from trainzoo.networks.ported import require as require_size
 
 constant = Tensor
 
@@ -30,6 +31,12 @@ _pair, _pool_margins, _pool_gains, _resize_matrix, _as_product = map(
     _folded,
     (geometry.pair, geometry.pool_margins, geometry.pool_gains, geometry.resize_matrix, geometry.as_product),
 )
+
+
+def require(holds: Any) -> None:
+    """A size that an export leaves open passes. A graph could not raise the error."""
+    if ops.isconstant(holds):
+        require_size(holds)
 
 
 def parameter(shape: tuple[int, ...], start: Any) -> Parameter:

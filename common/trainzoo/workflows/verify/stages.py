@@ -90,7 +90,7 @@ class Stages:
         return _require(math.isclose(*losses, rel_tol=LOSS_TOLERANCE), found)
 
     def takes_a_step_at_full_size(self) -> str:
-        rows = 2 if self.card.task == "segmentation" else 1  # several normalise a mean over the image
+        rows = self.card.least_batch
         lightest = ("--batch-size", rows, "--max-steps", 1, "--opt", "sgd", "--momentum", 0, "--ema", 0)
         short = ("--max-length", self.card.sample["max_length"]) if "max_length" in self.card.sample else ()
         count = self._script("full", 1, "--data-path", "synthetic", *lightest, *short)["parameters"]

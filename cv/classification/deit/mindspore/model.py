@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: db4baefe0024
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 95c7ca8a560b
 """deit in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -6,7 +6,7 @@ from __future__ import annotations
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, require
+from trainzoo.networks.ported import init
 from trainzoo.networks.ported import mindspore as ported
 
 NATIVE_INIT = {
@@ -119,8 +119,8 @@ class VisionTransformer(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
-        require(height == self.image_size)
-        require(width == self.image_size)
+        ported.require(height == self.image_size)
+        ported.require(width == self.image_size)
         x = self.patch_embed(x)
         x = ops.cat([ops.broadcast_to(self.cls_token, (x.shape[0], 1, 192)), x], 1)
         x = x + self.pos_embed

@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 153c365acc90
+# Written by `trainzoo port`, which replaces this file only while it is unedited: ce617b8536fd
 """efficientformer in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, load_constants, ported_case, require
+from trainzoo.networks.ported import init, load_constants, ported_case
 from trainzoo.networks.ported import mindspore as ported
 
 CONSTANTS = load_constants(__file__, "constants_347162ef.npz")
@@ -256,8 +256,8 @@ class EfficientFormer(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
-        require(height == self.image_size)
-        require(width == self.image_size)
+        ported.require(height == self.image_size)
+        ported.require(width == self.image_size)
         x = self.stem(x)
         x = self.stages(x)
         x = self.norm(x)

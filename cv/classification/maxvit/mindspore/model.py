@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 17055629e4d8
+# Written by `trainzoo port`, which replaces this file only while it is unedited: a34dd3b17f11
 """maxvit in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, load_constants, ported_case, require
+from trainzoo.networks.ported import init, load_constants, ported_case
 from trainzoo.networks.ported import mindspore as ported
 
 CONSTANTS = load_constants(__file__, "constants_8ef8ee8a.npz")
@@ -81,9 +81,9 @@ class Conv2dSame(nn.Cell):
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
         size = (int(-(-(height / 2) // 1)) - 1) * 2 + 2 + 1 - height
-        require(size >= 0)
+        ported.require(size >= 0)
         size2 = (int(-(-(width / 2) // 1)) - 1) * 2 + 2 + 1 - width
-        require(size2 >= 0)
+        ported.require(size2 >= 0)
         size3 = size2 // 2
         size4 = size // 2
         x = ported.pad(x, [(0, 0), (0, 0), (size4, size - size4), (size3, size2 - size3)], 0)
@@ -117,9 +117,9 @@ class AvgPool2dSame(nn.Cell):
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
         size = (int(-(-(height / 2) // 1)) - 1) * 2 + 1 + 1 - height
-        require(size >= 0)
+        ported.require(size >= 0)
         size2 = (int(-(-(width / 2) // 1)) - 1) * 2 + 1 + 1 - width
-        require(size2 >= 0)
+        ported.require(size2 >= 0)
         size3 = size2 // 2
         size4 = size // 2
         x = ported.pad(x, [(0, 0), (0, 0), (size4, size - size4), (size3, size2 - size3)], 0)
@@ -148,9 +148,9 @@ class Conv2dSame2(nn.Cell):
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
         size = (int(-(-(height / 2) // 1)) - 1) * 2 + 2 + 1 - height
-        require(size >= 0)
+        ported.require(size >= 0)
         size2 = (int(-(-(width / 2) // 1)) - 1) * 2 + 2 + 1 - width
-        require(size2 >= 0)
+        ported.require(size2 >= 0)
         size3 = size2 // 2
         size4 = size // 2
         x = ported.pad(x, [(0, 0), (0, 0), (size4, size - size4), (size3, size2 - size3)], 0)
@@ -703,8 +703,8 @@ class MaxxVit2(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
-        require(height == 224)
-        require(width == 224)
+        ported.require(height == 224)
+        ported.require(width == 224)
         x = self.stem(x)
         x = self.stages(x)
         return self.head(x)

@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: bc424ff3ef2d
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 2775cbc7ef43
 """mlp_mixer in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, require
+from trainzoo.networks.ported import init
 from trainzoo.networks.ported import mindspore as ported
 
 NATIVE_INIT = {
@@ -129,8 +129,8 @@ class MlpMixer(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         _, _, height, width = x.shape
-        require(height == self.image_size)
-        require(width == self.image_size)
+        ported.require(height == self.image_size)
+        ported.require(width == self.image_size)
         x = self.stem(x)
         x = self.blocks(x)
         x = self.norm(x)

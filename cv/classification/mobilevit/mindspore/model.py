@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 0214593df77c
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 4bc6507bcdcb
 """mobilevit in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -6,7 +6,7 @@ from __future__ import annotations
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, require
+from trainzoo.networks.ported import init
 from trainzoo.networks.ported import mindspore as ported
 
 NATIVE_INIT = {
@@ -189,8 +189,8 @@ class MobileVitBlock(nn.Cell):
         size3 = size // 2
         size4 = size2 // 2
         num_patches = size3 * size4
-        require(size == H)
-        require(size2 == W)
+        ported.require(size == H)
+        ported.require(size2 == W)
         size = B * C * size3
         y = y.reshape((size, 2, size4, 2)).transpose((0, 2, 1, 3))
         y = (

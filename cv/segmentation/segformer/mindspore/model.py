@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: b1b2a8d07ea4
+# Written by `trainzoo port`, which replaces this file only while it is unedited: ee3ef4653f09
 """segformer in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import init, ported_case, require
+from trainzoo.networks.ported import init, ported_case
 from trainzoo.networks.ported import mindspore as ported
 
 NATIVE_INIT = {
@@ -97,7 +97,7 @@ class SegformerAttention(nn.Cell):
             self.v_proj(kv_hidden_states).reshape((batch2, side2, -1, self.head_dim)).transpose((0, 2, 1, 3))
         )
         side2 = query_states.shape[2]
-        require(side2 > 1)
+        ported.require(side2 > 1)
         attn_output = self.attention(query_states, key_states, value_states)
         attn_output = attn_output.reshape((attn_output.shape[0], -1, side2, value_states.shape[3]))
         attn_output = attn_output.transpose((0, 2, 1, 3))
@@ -229,7 +229,7 @@ class SegformerAttention2(nn.Cell):
             self.v_proj(hidden_states).reshape((batch, side, -1, self.head_dim)).transpose((0, 2, 1, 3))
         )
         side2 = query_states.shape[2]
-        require(side2 > 1)
+        ported.require(side2 > 1)
         attn_output = self.attention(query_states, key_states, value_states)
         attn_output = attn_output.reshape((attn_output.shape[0], -1, side2, value_states.shape[3]))
         attn_output = attn_output.transpose((0, 2, 1, 3))

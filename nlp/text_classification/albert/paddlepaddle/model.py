@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 50ebef32ac2b
+# Written by `trainzoo port`, which replaces this file only while it is unedited: b057058439da
 """albert in PaddlePaddle, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -183,6 +183,26 @@ class AlbertTransformer(nn.Layer):
             hidden_states = block(hidden_states, attention_mask)
         for block in self.albert_layer_groups:
             hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
         return hidden_states
 
 
@@ -256,142 +276,9 @@ class Classifier(nn.Layer):
         return self.classifier(states)
 
 
-class AlbertTransformer2(nn.Layer):
-    def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        eps: float,
-        attention_head_size: int,
-        albert_layer_groups_out_features: int,
-        p: float = 0.0,
-        attention_p: float = 0.0,
-        depth: int = 1,
-    ) -> None:
-        super().__init__()
-        self.embedding_hidden_mapping_in = nn.Linear(in_features, out_features)
-        self.albert_layer_groups = nn.LayerList(
-            [
-                AlbertLayerGroup(
-                    width=out_features,
-                    eps=eps,
-                    attention_head_size=attention_head_size,
-                    out_features=albert_layer_groups_out_features,
-                    p=p,
-                    attention_p=attention_p,
-                    depth=depth,
-                )
-            ]
-        )
-
-    def forward(self, hidden_states: Tensor, attention_mask: Tensor) -> Tensor:
-        hidden_states = self.embedding_hidden_mapping_in(hidden_states)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        return hidden_states
-
-
-class AlbertModel2(nn.Layer):
-    def __init__(
-        self,
-        num_embeddings: int,
-        embedding_dim: int,
-        count: int,
-        eps: float,
-        out_features: int,
-        attention_head_size: int,
-        albert_layer_groups_out_features: int,
-        p: float = 0.0,
-        attention_p: float = 0.0,
-        depth: int = 1,
-    ) -> None:
-        super().__init__()
-        self.embeddings = AlbertEmbeddings(num_embeddings, embedding_dim, count, eps, p)
-        self.encoder = AlbertTransformer2(
-            in_features=embedding_dim,
-            out_features=out_features,
-            eps=eps,
-            attention_head_size=attention_head_size,
-            albert_layer_groups_out_features=albert_layer_groups_out_features,
-            p=p,
-            attention_p=attention_p,
-            depth=depth,
-        )
-        self.pooler = nn.Linear(out_features, out_features)
-
-
-class Classifier2(nn.Layer):
-    def __init__(
-        self,
-        num_classes: int,
-        vocab_size: int,
-        embedding_size: int,
-        hidden_size: int,
-        num_attention_heads: int,
-        intermediate_size: int,
-        type_vocab_size: int,
-        inner_group_num: int,
-        layer_norm_eps: float,
-        hidden_dropout_prob: float,
-        attention_probs_dropout_prob: float,
-        classifier_dropout_prob: float,
-    ) -> None:
-        super().__init__()
-        self.albert = AlbertModel2(
-            num_embeddings=vocab_size,
-            embedding_dim=embedding_size,
-            count=type_vocab_size,
-            eps=layer_norm_eps,
-            out_features=hidden_size,
-            attention_head_size=hidden_size // num_attention_heads,
-            albert_layer_groups_out_features=intermediate_size,
-            p=hidden_dropout_prob,
-            attention_p=attention_probs_dropout_prob,
-            depth=inner_group_num,
-        )
-        self.dropout = nn.Dropout(classifier_dropout_prob)
-        self.classifier = nn.Linear(hidden_size, num_classes)
-
-    def forward(self, tokens: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
-        states = self.albert.embeddings(tokens, token_type_ids)
-        gt = attention_mask[:, None, None] > 0
-        batch, side, _, side2 = gt.shape
-        states = self.albert.encoder(states, gt.expand((batch, side, attention_mask.shape[1], side2)))
-        states = self.dropout(paddle.tanh(self.albert.pooler(states[:, 0])))
-        return self.classifier(states)
-
-
 def build(config: ModelConfig) -> nn.Layer:
-    case = ported_case(
+    ported_case(
         config,
-        {
-            "options.num_hidden_layers": 2,
-            "options.max_position_embeddings": 512,
-            "options.num_hidden_groups": 1,
-            "options.hidden_act": "gelu_new",
-        },
         {
             "options.num_hidden_layers": 12,
             "options.max_position_embeddings": 512,
@@ -399,22 +286,7 @@ def build(config: ModelConfig) -> nn.Layer:
             "options.hidden_act": "gelu_new",
         },
     )
-    if case == 0:
-        return Classifier(
-            config.num_classes,
-            vocab_size=config.options["vocab_size"],
-            embedding_size=config.options["embedding_size"],
-            hidden_size=config.options["hidden_size"],
-            num_attention_heads=config.options["num_attention_heads"],
-            intermediate_size=config.options["intermediate_size"],
-            type_vocab_size=config.options["type_vocab_size"],
-            inner_group_num=config.options["inner_group_num"],
-            layer_norm_eps=config.options["layer_norm_eps"],
-            hidden_dropout_prob=config.options["hidden_dropout_prob"],
-            attention_probs_dropout_prob=config.options["attention_probs_dropout_prob"],
-            classifier_dropout_prob=config.options["classifier_dropout_prob"],
-        )
-    return Classifier2(
+    return Classifier(
         config.num_classes,
         vocab_size=config.options["vocab_size"],
         embedding_size=config.options["embedding_size"],

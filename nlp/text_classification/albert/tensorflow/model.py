@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: ff09ccbf3800
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 9740157413c1
 """albert in TensorFlow, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -169,6 +169,26 @@ class AlbertTransformer(keras.Layer):
             hidden_states = block(hidden_states, attention_mask)
         for block in self.albert_layer_groups:
             hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
+        for block in self.albert_layer_groups:
+            hidden_states = block(hidden_states, attention_mask)
         return hidden_states
 
 
@@ -237,126 +257,9 @@ class Classifier(keras.Model):
         return self.classifier(states)
 
 
-class AlbertTransformer2(keras.Layer):
-    def __init__(
-        self,
-        out_features: int,
-        eps: float,
-        attention_head_size: int,
-        ffn_out_features: int,
-        p: float = 0.0,
-        attention_p: float = 0.0,
-        depth: int = 1,
-    ) -> None:
-        super().__init__()
-        self.embedding_hidden_mapping_in = keras.layers.Dense(out_features)
-        self.albert_layer_groups = [
-            AlbertLayerGroup(eps, out_features, attention_head_size, ffn_out_features, p, attention_p, depth)
-        ]
-
-    def call(self, hidden_states: tf.Tensor, attention_mask: tf.Tensor) -> tf.Tensor:
-        hidden_states = self.embedding_hidden_mapping_in(hidden_states)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        for block in self.albert_layer_groups:
-            hidden_states = block(hidden_states, attention_mask)
-        return hidden_states
-
-
-class AlbertModel2(keras.Layer):
-    def __init__(
-        self,
-        num_embeddings: int,
-        embedding_dim: int,
-        count: int,
-        eps: float,
-        out_features: int,
-        attention_head_size: int,
-        ffn_out_features: int,
-        p: float = 0.0,
-        attention_p: float = 0.0,
-        depth: int = 1,
-    ) -> None:
-        super().__init__()
-        self.embeddings = AlbertEmbeddings(num_embeddings, embedding_dim, count, eps, p)
-        self.encoder = AlbertTransformer2(
-            out_features, eps, attention_head_size, ffn_out_features, p, attention_p, depth
-        )
-        self.pooler = keras.layers.Dense(out_features)
-
-
-class Classifier2(keras.Model):
-    def __init__(
-        self,
-        num_classes: int,
-        vocab_size: int,
-        embedding_size: int,
-        hidden_size: int,
-        num_attention_heads: int,
-        intermediate_size: int,
-        type_vocab_size: int,
-        inner_group_num: int,
-        layer_norm_eps: float,
-        hidden_dropout_prob: float,
-        attention_probs_dropout_prob: float,
-        classifier_dropout_prob: float,
-    ) -> None:
-        super().__init__()
-        self.albert = AlbertModel2(
-            num_embeddings=vocab_size,
-            embedding_dim=embedding_size,
-            count=type_vocab_size,
-            eps=layer_norm_eps,
-            out_features=hidden_size,
-            attention_head_size=hidden_size // num_attention_heads,
-            ffn_out_features=intermediate_size,
-            p=hidden_dropout_prob,
-            attention_p=attention_probs_dropout_prob,
-            depth=inner_group_num,
-        )
-        self.dropout = keras.layers.Dropout(classifier_dropout_prob)
-        self.classifier = keras.layers.Dense(num_classes)
-
-    def call(self, tokens: tf.Tensor, attention_mask: tf.Tensor, token_type_ids: tf.Tensor) -> tf.Tensor:
-        states = self.albert.embeddings(tokens, token_type_ids)
-        gt = attention_mask[:, None, None] > 0
-        batch, side, _, side2 = keras.ops.shape(gt)
-        states = self.albert.encoder(
-            states, tf.broadcast_to(gt, (batch, side, keras.ops.shape(attention_mask)[1], side2))
-        )
-        states = self.dropout(tf.tanh(self.albert.pooler(states[:, 0])))
-        return self.classifier(states)
-
-
 def build(config: ModelConfig) -> keras.Layer:
-    case = ported_case(
+    ported_case(
         config,
-        {
-            "options.num_hidden_layers": 2,
-            "options.max_position_embeddings": 512,
-            "options.num_hidden_groups": 1,
-            "options.hidden_act": "gelu_new",
-        },
         {
             "options.num_hidden_layers": 12,
             "options.max_position_embeddings": 512,
@@ -364,22 +267,7 @@ def build(config: ModelConfig) -> keras.Layer:
             "options.hidden_act": "gelu_new",
         },
     )
-    if case == 0:
-        return Classifier(
-            config.num_classes,
-            vocab_size=config.options["vocab_size"],
-            embedding_size=config.options["embedding_size"],
-            hidden_size=config.options["hidden_size"],
-            num_attention_heads=config.options["num_attention_heads"],
-            intermediate_size=config.options["intermediate_size"],
-            type_vocab_size=config.options["type_vocab_size"],
-            inner_group_num=config.options["inner_group_num"],
-            layer_norm_eps=config.options["layer_norm_eps"],
-            hidden_dropout_prob=config.options["hidden_dropout_prob"],
-            attention_probs_dropout_prob=config.options["attention_probs_dropout_prob"],
-            classifier_dropout_prob=config.options["classifier_dropout_prob"],
-        )
-    return Classifier2(
+    return Classifier(
         config.num_classes,
         vocab_size=config.options["vocab_size"],
         embedding_size=config.options["embedding_size"],

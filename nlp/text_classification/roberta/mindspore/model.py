@@ -1,4 +1,4 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 4f60d33080c4
+# Written by `trainzoo port`, which replaces this file only while it is unedited: 00f93d47d7ca
 """roberta in MindSpore, ported from ../pytorch/model.py."""
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.ported import load_constants, ported_case, require
+from trainzoo.networks.ported import load_constants, ported_case
 from trainzoo.networks.ported import mindspore as ported
 
 CONSTANTS = load_constants(__file__, "constants_366ea719.npz")
@@ -92,7 +92,7 @@ class RobertaSelfAttention(nn.Cell):
             .transpose((0, 2, 1, 3))
         )
         side2 = query_layer.shape[2]
-        require(side2 > 1)
+        ported.require(side2 > 1)
         attn_output = self.attention(
             query_layer, key_layer, value_layer, ported.where(attention_mask, self.constant, -math.inf)
         )
