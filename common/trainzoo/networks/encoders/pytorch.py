@@ -8,12 +8,26 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from trainzoo.checkpoints.encoders import config_for
+from trainzoo.engine import ModelConfig
 from trainzoo.errors import Refusal
 
 
 def visible_keys(attention_mask: Tensor) -> Tensor:
     """For each query: Ascend's fused attention takes no mask that leaves the queries' axis to broadcasting."""
     return (attention_mask[:, None, None, :] > 0).expand(-1, -1, attention_mask.shape[1], -1)
+
+
+class SequenceClassifier(nn.Module):
+    """The layers of one of transformers' classes, at the sizes of a card's options. A subclass runs them, since
+    transformers' own forward reads the mask on the host, which waits for the card and has no port."""
+
+    def __init__(self, kind: Any, config: ModelConfig) -> None:
+        super().__init__()
+        sizes = config_for(kind.config_class.model_type, config.options)
+        stated = kind.config_class(**sizes, num_labels=config.num_classes, attn_implementation="sdpa")
+        for name, layer in kind(stated).named_children():
+            self.add_module(name, layer)
 
 
 class _Encoder(nn.Module):

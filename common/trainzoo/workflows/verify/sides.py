@@ -114,13 +114,13 @@ def compare_with_source(card: ModelCard, case: dict[str, Any]) -> Verdict:
     purposes = network_of(card, "pytorch")[1].purposes
     source = card.source or (card.transformers and f"transformers:{card.transformers}")
     if card.source:  # a network that is asked for by name has one size, and a classifier may take only one
-        sides = _input_size(card) if card.task == "classification" else {}
+        sides = {} if card.backbone else _input_size(card)
         full = {**sides, "batch_size": 2, "options": card.options}
         case = {**case, "settings": {**case["settings"], **full}}
         needs_timm = card.source.startswith("timm:") or "Detr" in card.source  # DETR's backbone is timm's
         purposes = [*purposes, "architecture"] if needs_timm else purposes
     arguments = {"case": case, "module": card.module("pytorch"), "source": source}
-    report = call("pytorch", "trainzoo.workflows.verify.pytorch_source:check", arguments, purposes=purposes)
+    report = call("pytorch", "trainzoo.workflows.verify.pytorch.source:check", arguments, purposes=purposes)
     verdict, own_class = judge(report), report["library_class"]
     optimizers = [name for name in case["optimizers"] if f"optimizer {name}" in verdict.worst]
     about = {

@@ -4,18 +4,10 @@ import transformers
 from torch import Tensor, nn
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.encoders.pytorch import visible_keys
+from trainzoo.networks.encoders.pytorch import SequenceClassifier, visible_keys
 
 
-class Classifier(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        stated = transformers.DistilBertConfig(
-            **config.options, num_labels=config.num_classes, attn_implementation="sdpa"
-        )
-        for name, layer in transformers.DistilBertForSequenceClassification(stated).named_children():
-            self.add_module(name, layer)
-
+class Classifier(SequenceClassifier):
     def forward(self, tokens: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
         states = self.distilbert.transformer(
             self.distilbert.embeddings(tokens), visible_keys(attention_mask)
@@ -24,4 +16,4 @@ class Classifier(nn.Module):
 
 
 def build(config: ModelConfig) -> nn.Module:
-    return Classifier(config)
+    return Classifier(transformers.DistilBertForSequenceClassification, config)

@@ -15,7 +15,7 @@ from trainzoo.frameworks.pytorch.inspection import without_dropout
 from trainzoo.frameworks.pytorch.strided import slice_narrow_convolutions
 from trainzoo.frameworks.pytorch.weights import assign, canonical_tensors, to_numpy
 from trainzoo.tasks.hooks import image_inputs
-from trainzoo.workflows.verify.libraries import Source, library_network
+from trainzoo.workflows.verify.pytorch.libraries import Source, library_network
 
 LIBRARIES = ("torchvision", "timm", "transformers")
 

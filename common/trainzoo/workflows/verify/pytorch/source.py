@@ -1,4 +1,4 @@
-"""A PyTorch entry against its source: the library's network, in plain PyTorch. This runs in that environment."""
+"""A PyTorch entry against its source: the library's network, in plain PyTorch."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any, cast
 from trainzoo.engine import WEIGHTS, Arrays, Batch, EngineSpec
 from trainzoo.training.initial_weights import mismatches
 from trainzoo.workflows.verify import procedure
-from trainzoo.workflows.verify import pytorch as plain
 from trainzoo.workflows.verify.ledger import Difference, relative_error
+from trainzoo.workflows.verify.pytorch import plain
 
 FRAMEWORK = "pytorch"
 

@@ -79,9 +79,9 @@ def _of_transformers(library: Any, name: str, spec: EngineSpec) -> Source:
     stated = config_for(kind.config_class.model_type, config.options)
     labels = {"num_labels": config.num_classes} if config.num_classes else {}
     network = kind(kind.config_class(**stated, **labels, attn_implementation="eager"))
-    if spec.task == "detection":
+    if name.endswith("ForObjectDetection"):
         return Source(network, _queries, only_infers=True)
-    return Source(network, _pixel_logits if spec.task == "segmentation" else _logits)
+    return Source(network, _pixel_logits if name.endswith("ForSemanticSegmentation") else _logits)
 
 
 def _of_torchvision(library: Any, name: str, spec: EngineSpec) -> Source:
