@@ -15,7 +15,10 @@ from trainzoo.launch.environments import framework_environment
 from trainzoo.launch.resolving import network_of
 
 pytestmark = [support.needs("pytorch"), pytest.mark.slow]
-CARDS = {card.name: card for card in catalog.all_cards([support.ROOT]) if "pytorch" in card.frameworks}
+ZOO = [card for card in catalog.all_cards([support.ROOT]) if "pytorch" in card.frameworks]
+# Libraries' classifiers are many, and have no code of ours.
+IN_TURN = [card for card in ZOO if card.task == "classification" and card.init == {"*": "native"}]
+CARDS = {card.name: card for card in ZOO if card not in IN_TURN or card in support.todays_turn(IN_TURN)}
 PRECISIONS = ("bf16", "fp16")
 # What follows the model's name and the precision. Gemma runs in transformers' own network.
 GEMMA = {"model_type": "gemma", "vocab_size": 512, "hidden_size": 16, "intermediate_size": 16, "head_dim": 8}
@@ -88,7 +91,8 @@ def precision(request):
 @pytest.fixture
 def entries(outcomes, precision):
     cases = {**{name: (name,) for name in CARDS}, **VARIANTS}
-    cases["regnet"] += ("--image-size", 64)  # BatchNorm over four cells gives gradients that fp16 cannot hold
+    for name in {"regnet", "dpn92"} & set(cases):
+        cases[name] += ("--image-size", 64)  # BatchNorm over four cells gives gradients that fp16 cannot hold
     return outcomes(
         precision, lambda _: {name: (case[0], precision, *case[1:]) for name, case in cases.items()}
     )
