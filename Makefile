@@ -29,7 +29,7 @@ test-slow: frameworks ## run the tests that start many processes, and today's tw
 test-system: frameworks ## run the tests that need root, sshd, Open MPI, Slurm, podman or Chromium
 	$(PYTEST) -m system $(ARGS)
 
-verify-all: ## run each entry whose record is missing or stale, and record the outcome; all take 50 to 90 minutes
+verify-all: ## run each entry whose record is missing or stale, and record the outcome; all take about two hours on two cores
 	$(PYTHON) tools/verify_all.py -f "$(FRAMEWORKS)" $(ARGS); status=$$?; $(PYTHON) tools/index.py; exit $$status
 
 perf: ## time trainzoo beside its peers, into perf.json; takes ROWS, ROUNDS, DATA, TIMM and ARGS (--list, --docs)
