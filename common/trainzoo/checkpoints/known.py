@@ -15,10 +15,8 @@ _COCO = (
     "mouse, remote, keyboard, cell phone, microwave, oven, toaster, sink, refrigerator, N/A, book, clock, "
     "vase, scissors, teddy bear, hair drier, toothbrush"
 )
-_BY_ID = [
-    "N/A",
-    *_COCO.split(", "),
-]  # for a head with a score for each id from 0, and none for the background
+# For a head with a score for each id from 0, and none for the background.
+_BY_ID = ["N/A", *_COCO.split(", ")]
 # torchvision runs these and RetinaNet with no epsilon in BatchNorm.
 _DETECTOR = {"classes": _COCO.split(", "), "options": {"norm_eps": 0.0}}
 BY_FILE_NAME: dict[str, dict[str, Any]] = {
