@@ -76,7 +76,7 @@ FILTERING = """<iframe src="{page}" onload="
 
 
 def test_the_page_of_models_filters_by_words_task_framework_and_dataset():
-    steps = [["task", "detection"], ["framework", "mindspore"], ["words", "YOLO"], ["dataset", "MNIST"]]
+    steps = [["task", "detection"], ["framework", "mindspore"], ["words", "yoloV3"], ["dataset", "MNIST"]]
     steps += [["words", ""], ["task", ""]]
     Path("frame.html").write_text(FILTERING.format(page=(ROOT / "docs/models.html").as_uri(), steps=steps))
     detectors, in_mindspore, named, none, _, of_mnist = measures(Path("frame.html"))
