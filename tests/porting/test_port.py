@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from support import (
     FRAMEWORKS,
@@ -23,6 +24,7 @@ from support import (
     todays_turn,
     train,
     trainzoo,
+    write_class_folders,
 )
 
 from trainzoo import catalog
@@ -52,6 +54,22 @@ class Chain(nn.Module):
 
 def build(config):
     return Chain(config.num_classes)
+"""
+ANCHORED = """from torch import nn
+
+
+class Anchored(nn.Module):
+    def __init__(self, config):
+        super().__init__()
+        outputs, self.gain = 3 * (config.num_classes + 5), config.options.get("gain", 2.0)
+        self.conv, self.head = nn.Conv2d(config.channels, outputs, 3), nn.Linear(outputs, config.num_classes)
+
+    def forward(self, x):
+        return self.head(self.conv(x).mean((2, 3)) * self.gain)
+
+
+def build(config):
+    return Anchored(config)
 """
 OWN_LOSS = """
 
@@ -239,6 +257,43 @@ def test_a_setting_that_changes_the_network_s_form_is_refused_by_name(tmp_path):
     trainzoo("port", model, "--to", FIRST)
     message = refusal("train", model, "-f", FIRST, "--device", "cpu", "--set", "dim=32")
     assert "made for options.dim 16, and the run has 32" in message
+
+
+@pytest.mark.slow
+def test_a_port_of_several_sizes_of_network_still_takes_any_number_of_classes(tmp_path):
+    """No one formula gives the width of VGG's classifier for every width and image size."""
+    model, source = tmp_path / "cv/classification/plain_stack", ROOT / "cv/classification/vgg16"
+    shutil.copytree(source, model, ignore=shutil.ignore_patterns(*TARGETS))
+    card = yaml.safe_load((model / "model.yaml").read_text())
+    card.update(aliases=[], options={"width": 4, "hidden": 16}, recipe={**card["recipe"], "image_size": 96})
+    (model / "model.yaml").write_text(yaml.safe_dump(card))
+    trainzoo("port", model, "--to", FIRST)
+    photos = write_class_folders(tmp_path / "photos")
+    train(
+        "job",
+        "--data-path",
+        photos,
+        "--max-steps",
+        1,
+        "-b",
+        2,
+        "--image-size",
+        72,
+        model=model,
+        framework=FIRST,
+    )
+    assert state("job")["weights/classifier.6.bias"].shape == (2,)
+
+
+@pytest.mark.slow
+def test_a_port_follows_a_detector_s_outputs_and_refuses_an_option_that_only_weights_bring(tmp_path):
+    model = gated_model(tmp_path)
+    edit(model / "model.yaml", "\nrecipe:", "\nweights_options: {gain: gain}\n\nrecipe:")
+    (model / "pytorch/model.py").write_text(ANCHORED)
+    trainzoo("port", model, "--to", FIRST)
+    source = (model / FIRST / "model.py").read_text()
+    assert "(num_classes + 5) * 3" in source
+    assert 'ported_case(config, {"options.gain": None})' in source
 
 
 @pytest.mark.slow

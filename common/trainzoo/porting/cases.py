@@ -16,9 +16,10 @@ from trainzoo.porting.lowering import Inputs, lowered
 from trainzoo.porting.source import Case, classes_text
 
 SIDES = ("image_size", "max_length", "settings.image_width")  # settings that also size the input
+OF_THE_DATA = ("num_classes", "channels")  # a port that did not follow these would train on one dataset
 ROWS, OTHER_ROWS = 2, 3
 MORE_PIXELS = 64  # a multiple of most networks' strides
-ODD_PIXELS = 37
+ODD_PIXELS = (33, 63)  # each stride rounds one of them its own way, up or down
 
 
 class Network(Protocol):
@@ -40,10 +41,10 @@ def changed(config: ModelConfig, values: Mapping[str, Any]) -> ModelConfig:
 
 def _others(name: str, value: Any) -> list[Any]:
     """Values to try. An odd one shows rounding."""
-    if name in ("num_classes", "channels"):
+    if name in OF_THE_DATA:
         return [each for each in ((7, 13, 30) if name == "num_classes" else (1, 4, 3)) if each != value][:2]
     if name in SIDES:
-        return [value + 32, value + MORE_PIXELS, value + ODD_PIXELS] if value else []
+        return [value + more for more in (32, MORE_PIXELS, *ODD_PIXELS)] if value else []
     if isinstance(value, tuple) and value and all(type(each) is int for each in value):
         grown = [
             [
@@ -82,6 +83,7 @@ class Study:
     dialect: Dialect
     hand_kinds: Collection[str]
     constants: Constants = field(default_factory=Constants)
+    only: Collection[str] | None = None  # the settings that it tries to follow, if not all
 
     def _lowered(self, trace: Trace, inputs: Inputs) -> Block:
         return lowered(trace, self.dialect, inputs, self.hand_kinds, self.constants)
@@ -135,7 +137,7 @@ class Study:
         )
         case = Case(names, {name: setting(config, name) for name in names}, [(config, block)])
         together: dict[str, Any] = {}  # the followed settings, all changed at once
-        for name in names:
+        for name in (name for name in names if self.only is None or name in self.only):
             first, *others = _others(name, setting(config, name)) or [None]
             configs = [
                 changed(config, {**together, name: first}),

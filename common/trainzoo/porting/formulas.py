@@ -28,6 +28,7 @@ FACTOR = re.compile(r"ratio|heads|expan|mult|factor|reduc|radix")
 DEPTH = re.compile(r"depth|blocks|layers|repeats")
 LEAST_WIDTH = 8  # a smaller number that never varies is too often equal to another by chance
 MOST_ITEMS = 8
+MOST_BESIDE_CLASSES = 8
 STRIDES = (1, 2, 4, 8, 16, 32, 64)  # any other would too often fit a few sizes by chance
 
 
@@ -74,6 +75,13 @@ def _cells(up: int, stride: int, power: int, times: int, more: int, side: int) -
     return ((side + up) // stride) ** power * times + more
 
 
+def _of_classes(first: int, wanted: int) -> Iterator[Formula]:
+    """A detector's outputs: for each anchor, the classes and a few numbers more."""
+    for more in (more for more in range(1, MOST_BESIDE_CLASSES) if wanted % (first + more) == 0):
+        times = wanted // (first + more)
+        yield f"({{0}} + {more}) * {times}", functools.partial(_cells, more, 1, 1, times, 0), ("num_classes",)
+
+
 def _conditions(firsts: Mapping[str, Any], numbers: Sequence[str]) -> Iterator[Formula]:
     widths = list(filter(WIDTH.search, numbers))
     yield from (("not {0}", lambda a: not a, (name,)) for name in firsts if type(firsts[name]) is bool)
@@ -106,6 +114,7 @@ def _arithmetic(
         strides = [*(firsts[name] for name in wholes if "patch" in name), *STRIDES]
         for name in (name for name in wholes if re.search("size|length|width", name)):
             yield from _of_a_side(name, firsts[name], wanted, strides)
+        yield from _of_classes(firsts["num_classes"], wanted) if "num_classes" in wholes else ()
 
 
 def _candidates(terms: Mapping[str, Column], column: Column, hint: str, is_named: bool) -> Iterator[Formula]:
@@ -171,7 +180,7 @@ class Scope:
                 terms[f"{name}[{place}]"] = [each[place] for each in column]
         return terms
 
-    def _formula(self, column: Column, hint: str, is_named: bool = False) -> tuple[str, set[str]] | None:
+    def formula(self, column: Column, hint: str, is_named: bool = False) -> tuple[str, set[str]] | None:
         """Its text, and the features in it."""
         terms = self._terms(hint)
         for form, function, names in _candidates(terms, column, hint, is_named):
@@ -188,14 +197,14 @@ class Scope:
 
     def explain(self, column: Column, hint: str, is_named: bool = False) -> str:
         """With a new argument if nothing else gives it. `is_named` says that the source has a name for it."""
-        if found := self._formula(column, hint, is_named):
+        if found := self.formula(column, hint, is_named):
             self.used.update(found[1])
             return found[0]
         values = distinct(column)
         if all(isinstance(each, tuple) for each in values) and len(set(map(len, values))) == 1:
             items = [[each and each[place] for each in column] for place in range(len(values[0]))]
             name = "width" if hint == "shape" else hint
-            if hint == "shape" or all(self._formula(each, name) for each in items):
+            if hint == "shape" or all(self.formula(each, name) for each in items):
                 return joined(self.explain(each, name) for each in items)
         name = variable(hint)
         name = variable(f"{self.member}_{hint}") if name in self.features and self.member else name

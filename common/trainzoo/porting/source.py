@@ -14,6 +14,7 @@ from trainzoo.porting.classes import Form, classified
 from trainzoo.porting.constructors import call_text, class_text
 from trainzoo.porting.dialects import Dialect, variable
 from trainzoo.porting.expressions import literal, unused
+from trainzoo.porting.formulas import Scope
 from trainzoo.porting.members import CONTAINERS
 
 IMPORTED = ("Any", "Tensor", "ModelConfig", "F", "CONSTANTS", "NATIVE_INIT")
@@ -69,6 +70,10 @@ def _class_name(form: Form) -> str:
     return "".join(map(str.capitalize, words)) or ("Part" if module.path else "Network")
 
 
+def _given(case: Case, config: ModelConfig) -> dict[str, Any]:
+    return {_parameter(name): value for name, value in case.values(config).items() if _is_literal(value)}
+
+
 def _features(cases: Sequence[Case]) -> dict[Block, dict[str, Any]]:
     """A whole network's: the settings, and those of its own arguments that no setting moves."""
     found = {}
@@ -80,9 +85,7 @@ def _features(cases: Sequence[Case]) -> dict[Block, dict[str, Any]]:
             if all(each.get(name) == value for each in arguments)
         }
         for config, block in case.samples:
-            given = {
-                _parameter(name): value for name, value in case.values(config).items() if _is_literal(value)
-            }
+            given = _given(case, config)
             found[block] = {**given, **{name: value for name, value in still.items() if name not in given}}
     return found
 
@@ -91,6 +94,19 @@ def _is_literal(value: Any) -> bool:
     return (
         all(map(_is_literal, value)) if isinstance(value, tuple) else type(value) in (bool, int, float, str)
     )
+
+
+def _in_config(name: str) -> str:
+    owner, _, key = name.partition(".")
+    return f"config.{owner}[{key!r}]" if key else f"config.{owner}"
+
+
+def _of_settings(case: Case, column: list[Any], hint: str) -> str | None:
+    """An argument that has a formula within this case, though none over all cases."""
+    scope = Scope([_given(case, config) for config, _ in case.samples])
+    texts = {_parameter(name): _in_config(name) for name in case.settings}
+    found = scope.formula(column, hint)
+    return found and re.sub(r"\w+", lambda word: texts.get(word[0], word[0]), found[0])
 
 
 def _construction(case: Case) -> str | None:
@@ -102,10 +118,11 @@ def _construction(case: Case) -> str | None:
         column = [block.given[name] for _, block in case.samples]
         for own in case.settings:
             if _parameter(own) == name and column == [setting(each, own) for each, _ in case.samples]:
-                owner, _, key = own.partition(".")
-                texts[name] = f"config.{owner}[{key!r}]" if key else f"config.{owner}"
+                texts[name] = _in_config(own)
         if name not in texts and column.count(value) < len(column):
-            return None
+            if not (text := _of_settings(case, column, name)):
+                return None
+            texts[name] = text
         texts.setdefault(name, literal(value))
     return call_text(first.form, texts)
 

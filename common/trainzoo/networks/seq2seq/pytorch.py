@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import inspect
-import json
 from typing import Any
 
 import torch
@@ -13,15 +12,13 @@ from torch import nn
 from transformers.modeling_outputs import BaseModelOutput
 
 from trainzoo.engine import ModelConfig
-from trainzoo.errors import Refusal
 from trainzoo.frameworks.pytorch.losses import Tensors
 from trainzoo.frameworks.pytorch.precision import compute_type
 from trainzoo.generation.pytorch.decoder import is_sharded
 from trainzoo.generation.pytorch.seq2seq import SourceDecoder
 from trainzoo.generation.pytorch.step import Step
+from trainzoo.networks.seq2seq.options import FP16_HEADROOM, banned_tokens, is_tied, require_audio_window
 
-POSITIONS_A_SECOND = 50  # of Whisper's encoder
-FP16_HEADROOM = 32
 BY_SOURCE_POSITION = ("tokens", "attention", "states")
 
 
@@ -122,8 +119,6 @@ class _EncoderDecoder(nn.Module, abc.ABC):
 
 
 class _LargeOutput(nn.Linear):
-    """T5 was trained in bf16, and FLAN-T5-Small's feed-forward layers give 200,000, where fp16 ends at 65,504."""
-
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         if compute_type(states) != torch.float16:
             return super().forward(states)
@@ -134,9 +129,8 @@ class T5(_EncoderDecoder):
     input_name = "tokens"
 
     def __init__(self, config: ModelConfig) -> None:
-        options = dict(config.options)
-        # T5 1.1, FLAN-T5 and mT5 have a head of their own. transformers 5 says so under another name, and ties it.
-        tied = options.pop("scale_decoder_outputs", True) and options.get("tie_word_embeddings", True)
+        options, tied = dict(config.options), is_tied(config.options)
+        options.pop("scale_decoder_outputs", None)
         stated = transformers.T5Config(**{**options, "tie_word_embeddings": tied})
         model = transformers.T5ForConditionalGeneration(stated)
         if not tied:
@@ -187,21 +181,13 @@ class Whisper(_EncoderDecoder):
     input_name = "mel"
 
     def __init__(self, config: ModelConfig) -> None:
-        options = dict(config.options)
-        published = json.loads(options.pop("config", "{}"))
-        longest = options["max_source_positions"] // POSITIONS_A_SECOND
-        if config.settings["audio_window"] > longest:
-            raise Refusal(
-                f"This network hears {longest} s at a time. Pass --audio-window {longest}, or less."
-            )
+        require_audio_window(config)
+        options = {name: value for name, value in config.options.items() if name != "config"}
         # The defaults are ids of the published vocabulary, which another may not reach.
         unmarked = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id", "begin_suppress_tokens"))
         stated = transformers.WhisperConfig(**options, **unmarked, decoder_start_token_id=0)
         model = transformers.WhisperForConditionalGeneration(stated)
-        banned = {
-            name: [token for token in published.get(name) or () if token < stated.vocab_size] or None
-            for name in ("suppress_tokens", "begin_suppress_tokens")
-        }
+        banned = {name: tokens or None for name, tokens in banned_tokens(config.options).items()}
         super().__init__(model, num_beams=config.settings["num_beams"], **banned)
         arguments = inspect.signature(self.whole.model.encoder.layers[0].forward).parameters
         self.no_masks = dict.fromkeys({"attention_mask", "layer_head_mask"} & set(arguments))

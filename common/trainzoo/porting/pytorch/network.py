@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import gc
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -40,13 +41,14 @@ def _watched(config: ModelConfig, read: list[str]) -> ModelConfig:
 @dataclass
 class TorchNetwork:
     spec: EngineSpec
+    of_weights: Sequence[str] = ()  # options that only a run's weights bring, which no trace has
     traces: dict[str, Trace] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         read: list[str] = []
         network = build_network(replace(self.spec, config=_watched(self.spec.config, read)))
         self.drawn: Arrays = {name: to_numpy(tensor) for name, tensor in canonical_tensors(network).items()}
-        options = (f"options.{name}" for name in self.spec.config.options)
+        options = (f"options.{name}" for name in (*self.spec.config.options, *self.of_weights))
         order = ("num_classes", "channels")  # where two settings bear on each other, the first is followed
         self.settings = sorted(dict.fromkeys([*read, *options]), key=lambda name: (*order, name).index(name))
         widths = ["settings.image_width"] if self.spec.config.settings.get("image_width") else []

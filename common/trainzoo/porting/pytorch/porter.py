@@ -16,7 +16,7 @@ from trainzoo import tasks
 from trainzoo.engine import EngineSpec, Placement, TensorInfo
 from trainzoo.errors import Refusal
 from trainzoo.porting.blocks import Block, Constants, Expression, Member, Series
-from trainzoo.porting.cases import Study
+from trainzoo.porting.cases import OF_THE_DATA, Study
 from trainzoo.porting.dialects import DIALECTS
 from trainzoo.porting.formatting import formatted
 from trainzoo.porting.graph import NotPortable
@@ -79,16 +79,12 @@ def _write(
     network: TorchNetwork, specs: Sequence[EngineSpec], init: Mapping[str, str], port: Mapping[str, Any]
 ) -> list[int]:
     dialect, folder = DIALECTS[port["framework"]], Path(port["folder"])
-    study, configs = Study(network, dialect, port["hand_kinds"]), [spec.config for spec in specs]
-    cases = list(study.cases(configs))
-    classes = classes_text(cases, dialect)
-    if classes is None:  # no one formula serves them all, so each takes only what it was traced with
-        cases = [
-            case.narrowed(case.values(case.samples[0][0]))
-            for config in configs
-            for case in study.cases([config])
-        ]
-        classes = classes_text(cases, dialect)
+    configs = [spec.config for spec in specs]
+    for only in (None, OF_THE_DATA, ()):  # fewer, if the cases together have no formula that each has alone
+        study = Study(network, dialect, port["hand_kinds"], only=only)
+        cases = list(study.cases(configs))
+        if classes := classes_text(cases, dialect):
+            break
     assert classes
     if port["with_loss"]:
         loss = importlib.import_module(network.spec.module).loss
@@ -108,13 +104,16 @@ def _write(
 
 
 def write_ports(
-    module: str, cases: Sequence[Mapping[str, Any]], ports: Sequence[Mapping[str, Any]]
+    module: str,
+    cases: Sequence[Mapping[str, Any]],
+    ports: Sequence[Mapping[str, Any]],
+    of_weights: Sequence[str],
 ) -> list[list[int]]:
     """Each port's model.py and constants, into its `folder`. The cases are `verify`'s, for the settings that the card
     states. Returns, for each port, the cases that together run all of its code."""
     gc.set_threshold(*RARELY)
     specs = [_spec(case, module) for case in cases]
-    network = TorchNetwork(specs[0])
+    network = TorchNetwork(specs[0], of_weights)
     try:
         return [_write(network, specs, cases[0]["init"], port) for port in ports]
     except NotPortable as refusal:

@@ -68,6 +68,7 @@ def drafts(card: ModelCard, frameworks: Sequence[str], scratch: Path) -> list[Dr
     card.require_framework("pytorch")
     cases, ports = _cases(card), [_request(card, framework, scratch) for framework in frameworks]
     arguments = {"module": card.module("pytorch"), "cases": cases, "ports": ports}
+    arguments["of_weights"] = list(card.weights_options)
     purposes = [*network_of(card, "pytorch")[1].purposes, FORMATTER]
     found = call("pytorch", "trainzoo.porting.pytorch.porter:write_ports", arguments, purposes=purposes)
     return [
