@@ -17,6 +17,7 @@ from tasks.scoring import evaluated, filled, setup_for
 
 from trainzoo import tasks
 from trainzoo.data.language.targets import Codec
+from trainzoo.data.loader import Loader
 from trainzoo.data.order import Request
 from trainzoo.data.requirements import Requirements
 from trainzoo.data.sources import open_dataset
@@ -160,6 +161,13 @@ def test_a_batch_is_teacher_forced():
     assert batch["label"].tolist() == [[tavo, 1, 0], [navi, rua, 1], [0, 0, 0]]
     assert batch["label_weight"].tolist() == [[1, 1, 0], [1, 1, 1], [0, 0, 0]]
     assert batch["attention"].sum(axis=1).tolist() == [2, 3, 1]
+
+
+def test_data_without_a_training_split_can_be_loaded():
+    task, setup = setup_for("t5", opened({"val.src": "old\nred boats\n", "val.tgt": "tavo\nnavi rua\n"}))
+    assert list(setup.splits) == ["val"]
+    loader, request = Loader(task.find("batches", "Batches")(setup), 2, 0), Request("val", np.arange(2), 2)
+    assert [batch["valid"].tolist() for batch, _ in loader.stream([request])] == [[1, 1]]
 
 
 @pytest.mark.parametrize(

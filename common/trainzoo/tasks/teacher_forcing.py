@@ -74,7 +74,7 @@ class Seq2SeqBatches(BaseBatches):
         """One row's, without padding. Raises UnreadableSample."""
 
     def fields(self, request: Request) -> Fields:
-        length = batch_length(self.setup, request, self.target_lengths[request.split], self.most)
+        length = batch_length(self.setup, request, self.target_lengths.get(request.split), self.most)
         row: Fields = {
             **self.input_fields(request),
             "decoder_tokens": ((length,), np.int64),

@@ -25,7 +25,7 @@ class Batches(Seq2SeqBatches):
         self.all_lengths = {name: split.lengths() for name, split in self.pairs.items()}
 
     def input_fields(self, request: Request) -> Fields:
-        lengths = self.all_lengths[request.split]
+        lengths = self.all_lengths.get(request.split)
         length = batch_length(self.setup, request, lengths, self.settings.max_length)
         return dict.fromkeys(("tokens", "attention"), ((length,), np.int64))
 
