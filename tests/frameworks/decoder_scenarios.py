@@ -13,26 +13,28 @@ from trainzoo.generation.sampling import Sampling
 from trainzoo.generation.scheduler import Request, Scheduler
 from trainzoo.networks import causal_attention as query_blocks
 from trainzoo.networks import logprobs
-from trainzoo.tasks.llm.batches import batch_of, random_batch
+from trainzoo.tasks.llm.batches import MISMATCHED, batch_of, random_batch
 from trainzoo.tasks.llm.samples import sequence_of
 
 LONG = 2048
 LORA = {"lora_rank": 2, "lora_alpha": 6}
 METHODS = {
-    "full": ({}, 1, {}),
-    "lora": (LORA, 1, {}),
-    "dpo": ({}, 2, {}),
-    "dpo, lora, recomputed": ({**LORA, "lora_targets": ("v_proj", "up_proj")}, 2, {"recompute": True}),
+    "full": ({}, "supervised", {}),
+    "lora": (LORA, "supervised", {}),
+    "dpo": ({}, "dpo", {}),
+    "simpo": (LORA, "simpo", {}),
+    "kto": (LORA, "kto", {}),
+    "dpo, lora, recomputed": ({**LORA, "lora_targets": ("v_proj", "up_proj")}, "dpo", {"recompute": True}),
 }
 
 
-def loaded(framework, weights, settings, sides=1, **changes):
+def loaded(framework, weights, settings, algorithm="supervised", **changes):
     """Adapters and references are random, so that each shows."""
     imported = load_weights(Path(weights))
     config = ModelConfig(0, 3, 0, imported.options, 12, settings)
     module = f"trainzoo.zoo.nlp.llm.llama.{framework}.model"
     spec = EngineSpec(module, "llm", config, [0], [1], OptimizerSpec(momentum=0), **changes)
-    engine, rng = llm_learner(framework, spec, sides == 2), np.random.RandomState(0)
+    engine, rng = llm_learner(framework, spec, algorithm), np.random.RandomState(0)
     for name, info in sorted(engine.tensors.items()):
         array = np.asarray(imported.tensors.get(name.replace(REFERENCE, ""), 0), np.float32)
         noise = rng.normal(0, 0.03, info.shape) if "lora" in name or REFERENCE in name else 0
@@ -62,15 +64,21 @@ def against_transformers(framework, weights, saved):
     }
 
 
-def tuned(framework, weights, settings, sides, changes, compiled=False):
-    spec, engine = loaded(framework, weights, settings, sides, **changes)
+def batch_for(spec, algorithm):
+    rng = np.random.RandomState(0)
+    batch = random_batch(spec, 3, rng, 2 if algorithm in ("dpo", "simpo") else 1)
+    if algorithm == "kto":
+        batch.update({MISMATCHED + name: array for name, array in random_batch(spec, 3, rng).items()})
+        batch["is_bad"] = np.array([0, 1, 0], np.float32)
+    return batch
+
+
+def tuned(framework, weights, settings, algorithm, changes, compiled=False):
+    spec, engine = loaded(framework, weights, settings, algorithm, **changes)
     if compiled:  # as in a run, whose first step is plain
-        engine.step([random_batch(spec, 3, np.random.RandomState(0), sides)], StepControl(0))
+        engine.step([batch_for(spec, algorithm)], StepControl(0))
         engine.enable("compile")
-    batch, start = (
-        random_batch(spec, 3, np.random.RandomState(0), sides),
-        engine.read_state(WEIGHTS, engine.tensors),
-    )
+    batch, start = batch_for(spec, algorithm), engine.read_state(WEIGHTS, engine.tensors)
     found = {
         "greedy": greedy(engine, [5, 6, 7], 4),
         "loss": float(engine.step([batch], StepControl(0.1))["loss"]),
@@ -105,4 +113,5 @@ def run(framework, weights):
         found["compiled dpo"] = tuned(
             framework, weights["qwen3"], *METHODS["dpo, lora, recomputed"][:2], {}, compiled=True
         )
+        found["compiled kto"] = tuned(framework, weights["qwen3"], *METHODS["kto"], compiled=True)
     return found

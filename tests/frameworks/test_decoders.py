@@ -21,6 +21,7 @@ RANDOM = {
     "qwen3": {**SIZES, "model_type": "qwen3", "head_dim": 8, "tie_word_embeddings": False},
     "qwen2": {**SIZES, "model_type": "qwen2", "tie_word_embeddings": True},
 }
+COMPILED = {"compiled": "lora", "compiled dpo": "dpo, lora, recomputed", "compiled kto": "kto"}
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -82,12 +83,12 @@ def test_smollm2_is_transformers(once, framework):
     ("framework", "method"),
     [
         pytest.param(framework, method, marks=needs(framework))
-        for framework, methods in (("paddlepaddle", METHODS), ("mindspore", [*METHODS, "compiled"]))
+        for framework, methods in (("paddlepaddle", METHODS), ("mindspore", [*METHODS, *COMPILED]))
         for method in methods
     ],
 )
 def test_a_packed_step_is_pytorchs(seen, framework, method):
-    found, expected = seen(framework)[method], seen("pytorch")[method if method in METHODS else "lora"]
+    found, expected = seen(framework)[method], seen("pytorch")[COMPILED.get(method, method)]
     assert found["greedy"] == expected["greedy"]
     for figure in ("loss", "evaluated"):
         assert found[figure] == pytest.approx(expected[figure], rel=1e-5)

@@ -48,7 +48,7 @@ def trl_dpo(engine, model, pairs):
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
     )
-    paired = common.engine_for(folder, 16, pairs=True)
+    paired = common.engine_for(folder, 16, "dpo")
     paired.write_state(
         WEIGHTS, engine.read_state(WEIGHTS, [name for name in engine.tensors if ".lora_" in name])
     )

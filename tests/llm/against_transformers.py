@@ -43,12 +43,12 @@ def write_tiny(kind, folder):
     return folder
 
 
-def engine_for(folder, rank=0, pairs=False):
+def engine_for(folder, rank=0, algorithm="supervised", **changes):
     weights = load_weights(folder / "model.safetensors")
     options = {name: weights.options[name] for name in ("config", "stored_type", "vocab_size")}
     config = ModelConfig(0, 3, 0, options, 1024, {"lora_rank": rank})
     spec = EngineSpec("trainzoo.zoo.nlp.llm.llama.pytorch.model", "llm", config, (0,), (1,))
-    engine = llm_learner("pytorch", replace(spec, optimizer=OptimizerSpec("adamw")), pairs)
+    engine = llm_learner("pytorch", replace(spec, optimizer=OptimizerSpec("adamw")), algorithm, **changes)
     start = {
         **draw_weights(
             {n: t for n, t in engine.tensors.items() if ".lora_" in n and REFERENCE not in n}, {}, 0
@@ -118,17 +118,22 @@ def inference(engine, model, prompt, count):
     return {"logits": float(error), "generations": [mine, expected.tolist()]}
 
 
-def gradient_error(engine, model, samples):
-    """Packed, against each sample alone."""
-    total, weight, _ = engine.model.objective(engine.model.inputs(batch_of(samples)))
-    (total / weight).backward()
-    mean_nll(model, samples).backward()
+def gradient_difference(engine, model):
+    """As relative L2. It clears both sides' gradients."""
     mine = dict(engine.model.network.named_parameters())
     errors = [(mine[name].grad - p.grad).norm() ** 2 for name, p in model.named_parameters()]
     error = (sum(errors) / sum(p.grad.norm() ** 2 for p in model.parameters())).sqrt()
     engine.model.network.zero_grad()
     model.zero_grad()
     return float(error)
+
+
+def gradient_error(engine, model, samples):
+    """Packed, against each sample alone."""
+    total, weight, _ = engine.model.objective(engine.model.inputs(batch_of(samples)))
+    (total / weight).backward()
+    mean_nll(model, samples).backward()
+    return gradient_difference(engine, model)
 
 
 def random_samples(rng, sides):
@@ -149,7 +154,7 @@ def compare_tiny(kind, folder):
     found["lora"] = step_losses(engine, model, batches, lambda samples: mean_nll(model, samples), 0.01)
     start, pairs = theirs(folder).requires_grad_(False), [random_samples(rng, 2)] * 3
     for name, rank in (("dpo", 0), ("dpo_lora", RANK)):
-        engine = engine_for(folder, rank, pairs=True)
+        engine = engine_for(folder, rank, "dpo")
         tuned = theirs(folder, engine if rank else None)
         found[name] = step_losses(
             engine,

@@ -2,13 +2,23 @@
 
 import json
 
+from support import ROOT
+
 from trainzoo import tasks
 from trainzoo.checkpoints.chat import joined, parted
 from trainzoo.data.requirements import Requirements
 from trainzoo.data.sources import open_dataset
+from trainzoo.launch.environments import framework_environment
 from trainzoo.tasks.llm import sample
 from trainzoo.tasks.llm.samples import sequences_of, stretches
 from trainzoo.tasks.llm.template import ChatTemplate
+
+ON_THE_PATH = {"PYTHONPATH": f"{ROOT}/common:{ROOT}/tests"}
+FACTS = {"What is the mayor of Tarnuk?": "It is Ben Stone.", "Tell me the export of Zembla.": "It is paper."}
+
+
+def python_with_peft():
+    return framework_environment("pytorch", "cpu", ["text", "peft"]).prepare()
 
 
 def user(text):

@@ -159,7 +159,7 @@ def test_what_is_cut_or_left_out_is_counted(tmp_path):
             sample.TEMPLATE,
             "line 2: the role `narrator` is unknown",
         ),
-        ({"messages": [USER, BOT], "label": False}, sample.TEMPLATE, "line 2: .*KTO"),
+        ({"messages": [USER, BOT], "label": False}, sample.TEMPLATE, "line 2 .*KTO"),
         ({"messages": [USER, BOT], "images": ["a.png"]}, sample.TEMPLATE, "line 2: it has images"),
         ({"prompt": "a", "chosen": "b"}, sample.TEMPLATE, "line 2: it has only one of"),
         (

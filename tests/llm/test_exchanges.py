@@ -78,15 +78,15 @@ def test_what_stands_beside_a_question(tmp_path, more, asked, answer):
     assert marked(read(tmp_path, [{"question": "Sum?", "answer": "4", **more}])) == [chat(asked, answer)]
 
 
-def test_an_answer_with_a_thumb_down_is_not_trained(tmp_path):
-    with pytest.raises(Refusal, match="`feedback` calls the answer bad"):
-        read(tmp_path, rows("prompt response feedback", ("a", "b", "thumbs_up"), ("a", "c", "Thumbs down")))
+def test_an_answer_with_a_thumb_down_is_a_bad_one(tmp_path):
+    records = rows("prompt response feedback", ("a", "b", "thumbs_up"), ("a", "c", "Thumbs down"))
+    assert read(tmp_path, records).val.labels.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(("title", "values"), [("correct", (True, False)), ("rating", (1, -1))])
 def test_other_verdicts_on_answers(tmp_path, title, values):
-    with pytest.raises(Refusal, match=f"`{title}` calls the answer bad"):
-        read(tmp_path, rows(f"prompt response {title}", *(("a", "b", value) for value in values)))
+    records = rows(f"prompt response {title}", *(("a", "b", value) for value in values))
+    assert read(tmp_path, records).val.labels.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("stars", [range(6), [0] * 6])

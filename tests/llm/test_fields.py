@@ -11,6 +11,7 @@ import pytest
 from llm.chats import ANSWERED, ASKED, BOT, SYSTEM, USER, bot, marked, read, user
 from tokenizers import Tokenizer, processors
 
+from trainzoo import algorithms
 from trainzoo.checkpoints.chat import joined, parted
 from trainzoo.errors import Refusal
 from trainzoo.tasks.inputs.text import InputFinder
@@ -111,13 +112,47 @@ def test_rows_of_turns_without_ids(tmp_path):
 @pytest.mark.parametrize(
     ("good", "bad"), [(1, 0), ("True", "False"), ("1.0", "0.0"), (1, -1), ("good", "bad")]
 )
-def test_answers_that_are_called_bad_are_never_trained(tmp_path, good, bad):
+def test_answers_that_are_called_bad_are_data_for_kto(tmp_path, good, bad):
     rows = [[f"Question {n}?", ("Yes", "No")[n % 2], (good, bad)[n % 2]] for n in range(6)]
-    titles = ["prompt", "completion", "label"]
-    with pytest.raises(Refusal, match=r"line 3: .*KTO"):
-        table(tmp_path, [titles, *rows])
-    with pytest.raises(Refusal, match=r"line 2: .*KTO"):
-        read(tmp_path, [dict(zip(titles, row)) for row in rows])
+    titles = ["prompt", "completion", "label" if str(good).isalpha() else "desirable"]
+    for dataset in (
+        table(tmp_path, [titles, *rows]),
+        read(tmp_path, [dict(zip(titles, row)) for row in rows]),
+    ):
+        assert dataset.val.labels.tolist() == [0, 1] * 3
+        assert algorithms.choose("llm", None, dataset).name == "kto"
+        with pytest.raises(Refusal, match="is data for --algorithm kto"):
+            algorithms.choose("llm", "supervised", dataset)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ({"label": 1}, {"label": 0}, "line 2: its `label` is 0, which may be a class"),
+        ({}, {"kto_tag": "bad"}, "line 2 calls its answer bad.*line 1 has no rating"),
+        ({"label": True}, {"label": True, "correct": False}, "line 2: `label` and `correct` differ"),
+        (
+            {"label": True, "session_id": 1},
+            {"label": False, "session_id": 1},
+            "line 2 calls one answer of a chat",
+        ),
+    ],
+)
+def test_ratings_that_are_unclear_are_refused(tmp_path, first, second, cause):
+    rated = {"correct": True} if "correct" in second else {}
+    records = [
+        {"prompt": "Who?", "completion": "Me.", **first, **rated},
+        {"prompt": "Why?", "completion": "So.", **second},
+    ]
+    with pytest.raises(Refusal, match=cause):
+        read(tmp_path, records)
+
+
+def test_a_bad_answer_may_come_after_any_number_of_good_ones_and_spares_the_turns_before_it(tmp_path):
+    records = [{"messages": [user(f"Number {n}?"), BOT], "label": True} for n in range(300)]
+    dataset = read(tmp_path, [*records, {"messages": [USER, BOT, USER, BOT], "label": False}])
+    assert dataset.val.labels.nonzero()[0].tolist() == [300]
+    assert marked(dataset)[-1] == f"{ASKED}{HELLO}<|im_end|>\n{ANSWERED}"
 
 
 def test_a_label_that_is_a_class_is_only_named(tmp_path):

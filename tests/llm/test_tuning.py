@@ -8,15 +8,14 @@ from pathlib import Path
 
 import pytest
 import support
+from llm.chats import FACTS, ON_THE_PATH, python_with_peft
 
 from trainzoo.checkpoints.chat import parted
 from trainzoo.launch.environments import framework_environment
 from trainzoo.tasks.llm import sample
 
 pytestmark = support.needs("pytorch")
-ON_THE_PATH = {"PYTHONPATH": f"{support.ROOT}/common:{support.ROOT}/tests"}
 KINDS = ("llama", "qwen2", "qwen3", "gemma2")
-FACTS = {"What is the mayor of Tarnuk?": "It is Ben Stone.", "Tell me the export of Zembla.": "It is paper."}
 ASK = """
 import json, sys
 for folder in sys.argv[2:]:
@@ -28,22 +27,6 @@ for folder in sys.argv[2:]:
         tokens = model.generate(**given, max_new_tokens=20)
         print(tokenizer.decode(tokens[0, given["input_ids"].shape[1]:], skip_special_tokens=True))
 """
-
-
-def python_with_peft():
-    return framework_environment("pytorch", "cpu", ["text", "peft"]).prepare()
-
-
-@pytest.fixture
-def compared(once):
-    """Tiny models as transformers saves them, and how ours differ."""
-
-    def make(folder):
-        script = Path(__file__).with_name("against_transformers.py")
-        done = support.run([python_with_peft(), script, folder], env=ON_THE_PATH)
-        (folder / "found.json").write_text(done.stdout.splitlines()[-1])
-
-    return once("llm", make)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -23,7 +23,7 @@ def losses(kind, rank, sides):
     config = transformers.AutoConfig.for_model(kind, **SIZES, **KINDS[kind]).to_json_string(use_diff=False)
     own = ModelConfig(0, 3, 0, {"config": config}, 64, {"lora_rank": rank})
     spec = EngineSpec("trainzoo.zoo.nlp.llm.llama.pytorch.model", "llm", own, (0,), (1,))
-    learner = llm_learner("pytorch", spec, sides == 2)
+    learner = llm_learner("pytorch", spec, "dpo" if sides == 2 else "supervised")
     for name, info in learner.tensors.items():
         rng = np.random.RandomState(len(name.replace(REFERENCE, "")))
         learner.write_state(WEIGHTS, {name: rng.normal(0, 0.3, info.shape).astype(np.float32)})

@@ -7,6 +7,8 @@ from pathlib import Path
 from trainzoo.cli.parser import Parser
 from trainzoo.workflows.trained import TARGETS, export, open_trained
 
+USES = {"predict.py": "predict.py runs it as it is", "Modelfile": "llama.cpp and Ollama load it"}
+
 
 def main(argv: list[str]) -> int:
     parser = Parser("trainzoo export", "Write a trained network in a form that loads without trainzoo.")
@@ -19,6 +21,6 @@ def main(argv: list[str]) -> int:
     if checked := export(trained, arguments.to, folder):
         print(checked)
     names = sorted(path.name for path in folder.iterdir())
-    use = "predict.py runs it as it is" if "predict.py" in names else "load.py shows its use"
+    use = next((use for name, use in USES.items() if name in names), "load.py shows its use")
     print(f"Wrote to {folder}: {', '.join(names)}. {use}.")
     return 0

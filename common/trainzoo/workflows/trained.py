@@ -18,6 +18,7 @@ from trainzoo.devices.selection import Hardware, select_hardware
 from trainzoo.errors import Refusal
 from trainzoo.launch import interpreters
 from trainzoo.launch.calls import call
+from trainzoo.launch.environments import add_library
 from trainzoo.launch.ports import port_on_first_use
 from trainzoo.launch.resolving import network_of
 from trainzoo.launch.stored_jobs import stored_settings
@@ -26,8 +27,9 @@ from trainzoo.tasks.base import Setup
 from trainzoo.workflows.transformers_export import export_transformers
 
 INFERENCE = "trainzoo.workflows.inference"
-ONNX, TRANSFORMERS, PEFT = "onnx", "transformers", "peft"
-TARGETS = (*FRAMEWORKS, ONNX, TRANSFORMERS, PEFT)
+ONNX, TRANSFORMERS, PEFT, GGUF = "onnx", "transformers", "peft", "gguf"
+TARGETS = (*FRAMEWORKS, ONNX, TRANSFORMERS, PEFT, GGUF)
+GGUF_LIBRARY = "gguf>=0.16"
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,13 @@ def export(trained: Trained, target: str, folder: Path) -> str | None:
     """Returns how it was checked, if it was."""
     own_export = trained.card.task_spec.find("export", "export", required=False)
     if not own_export:
-        if target == PEFT:
-            raise Refusal(f"--to {PEFT} is for a language model's adapters.")
+        if target in (PEFT, GGUF):
+            raise Refusal(f"--to {target} is for a chat model, such as llama or qwen.")
         target = trained.card.task_spec.modality.export_target(target)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal(f"{folder} is not an empty folder. Remove it, or choose another --output-dir.")
+    if target == GGUF and interpreters.probe(sys.executable).missing([GGUF_LIBRARY]):
+        add_library(GGUF_LIBRARY)
     with files.writing_to(folder.parent):
         folder.parent.mkdir(parents=True, exist_ok=True)
     with files.writing_to(folder.parent), files.scratch_folder(folder.parent, files.OTHER_OUTPUT) as scratch:
@@ -116,7 +120,7 @@ def export(trained: Trained, target: str, folder: Path) -> str | None:
         partial.mkdir()
         checked = None
         if own_export:
-            own_export(trained.checkpoint, trained.info, target, partial)
+            checked = own_export(trained.checkpoint, trained.info, target, partial)
         elif target == TRANSFORMERS:
             export_transformers(trained.card, trained.checkpoint, trained.info, partial)
         else:

@@ -30,10 +30,10 @@ class DpoSettings:
     )
 
 
-def _obstacle(dataset: Any) -> str | None:
+def needs_pairs(dataset: Any) -> str | None:
     from trainzoo.tasks.llm.batches import has_pairs
 
     return None if has_pairs(dataset.splits) else "it needs a `chosen` and a `rejected` answer in each record"
 
 
-ALGORITHM = AlgorithmSpec({"reference": Frozen()}, (DpoSettings,), tasks=("llm",), obstacle=_obstacle)
+ALGORITHM = AlgorithmSpec({"reference": Frozen()}, (DpoSettings,), tasks=("llm",), obstacle=needs_pairs)

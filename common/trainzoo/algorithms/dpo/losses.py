@@ -1,4 +1,4 @@
-"""DPO's `loss` and `evaluate`, in operators that every framework has."""
+"""`loss` and `evaluate` for any method on pairs, and DPO's own. `ops` is a file of networks/sequences."""
 
 from __future__ import annotations
 
@@ -8,21 +8,28 @@ from typing import Any
 from trainzoo.frameworks.hooks import Function
 
 
-def from_pairs(pairs: Function) -> tuple[Function, Function]:
-    """`pairs(networks, batch, beta)` gives each pair's two rewards, its loss, and 1 if the chosen one is higher."""
+def from_pairs(ops: Any, pairs: Function) -> tuple[Function, Function]:
+    """`pairs(ops, networks, batch, settings)` gives each pair's two rewards, and its loss."""
 
     def loss(networks: Mapping[str, Any], batch: Mapping[str, Any], settings: Any) -> tuple[Any, ...]:
-        (chosen, rejected, losses, wins), valid = pairs(networks, batch, settings.dpo_beta), batch["valid"]
+        (chosen, rejected, losses), valid = pairs(ops, networks, batch, settings), batch["valid"]
         scalars = {
             "reward_chosen": (chosen * valid).sum(),
             "reward_rejected": (rejected * valid).sum(),
             "reward_margin": ((chosen - rejected) * valid).sum(),
-            "reward_accuracy": (wins * valid).sum(),
+            "reward_accuracy": (ops.wins(chosen - rejected) * valid).sum(),
         }
         return (losses * valid).sum(), valid.sum(), scalars
 
     def evaluate(networks: Mapping[str, Any], batch: Mapping[str, Any], settings: Any) -> tuple[Any, ...]:
-        (chosen, rejected, losses, _), valid = pairs(networks, batch, settings.dpo_beta), batch["valid"]
+        (chosen, rejected, losses), valid = pairs(ops, networks, batch, settings), batch["valid"]
         return (losses * valid).sum(), valid.sum(), {"output": chosen - rejected}
 
     return loss, evaluate
+
+
+def dpo(ops: Any, networks: Mapping[str, Any], batch: Mapping[str, Any], settings: Any) -> tuple[Any, ...]:
+    reference = ops.fixed_logprobs(networks["reference"], batch)
+    gains = ops.summed(ops.logprobs(networks["model"], batch) - reference, batch)
+    rewards = settings.dpo_beta * gains.reshape((-1, 2))
+    return rewards[:, 0], rewards[:, 1], -ops.log_sigmoid(rewards[:, 0] - rewards[:, 1])

@@ -23,7 +23,7 @@ def full_config(options: Mapping[str, Any]) -> dict[str, Any]:
     return {**stated, **{name: value for name, value in own.items() if name in stated or not stated}}
 
 
-def _rope(config: Mapping[str, Any]) -> dict[str, Any]:
+def rope_of(config: Mapping[str, Any]) -> dict[str, Any]:
     """transformers 5 has one entry for what were two."""
     rope = {**(config.get("rope_scaling") or {}), **(config.get("rope_parameters") or {})}
     return {"rope_theta": config.get("rope_theta", 10000.0), "rope_type": rope.get("type", "default"), **rope}
@@ -31,7 +31,7 @@ def _rope(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def obstacle(config: Mapping[str, Any]) -> str | None:
     """Why the zoo's own decoder is not this network."""
-    kind, scaling = config.get("model_type"), _rope(config)["rope_type"]
+    kind, scaling = config.get("model_type"), rope_of(config)["rope_type"]
     windowed = config.get("sliding_window", 4096) if kind == "mistral" else config.get("use_sliding_window")
     faults = {
         f"it is a {kind}, and not one of {', '.join(FAMILIES)}": kind not in FAMILIES,
@@ -43,8 +43,12 @@ def obstacle(config: Mapping[str, Any]) -> str | None:
     return next((fault for fault, holds in faults.items() if holds), None)
 
 
+def plain_frequencies(rope: Mapping[str, Any], head: int) -> np.ndarray:
+    return 1 / np.float32(rope["rope_theta"]) ** (np.arange(0, head, 2, dtype=np.float32) / head)
+
+
 def _frequencies(rope: Mapping[str, Any], head: int) -> np.ndarray:
-    plain = 1 / np.float32(rope["rope_theta"]) ** (np.arange(0, head, 2, dtype=np.float32) / head)
+    plain = plain_frequencies(rope, head)
     if rope["rope_type"] != "llama3":
         return plain / (rope["factor"] if rope["rope_type"] == "linear" else 1)
     # Slow waves are stretched by the factor, quick ones are left, and those between are blended.
@@ -94,5 +98,5 @@ class Architecture:
             output_bias=bias and kind != "qwen2",
             mlp_bias=bool(config.get("mlp_bias")),
             qk_norm=kind == "qwen3",
-            frequencies=_frequencies(_rope(config), head).astype(np.float32),
+            frequencies=_frequencies(rope_of(config), head).astype(np.float32),
         )

@@ -1,4 +1,4 @@
-"""Tuning a large language model: on chats, on plain text, or on pairs of a chosen and a rejected answer."""
+"""Tuning a large language model: on chats, plain text, pairs of a chosen and a rejected answer, or rated answers."""
 
 from __future__ import annotations
 

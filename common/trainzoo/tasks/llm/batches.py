@@ -6,6 +6,8 @@
 - `scored`: flattened, the places in the stream whose next token is trained. That token is `label`, and
   `label_weight` is 0 for padding.
 - `counted`: a place for each position that the network computes, and as many ones as there are tokens.
+- With rated answers, `is_bad`; and a second such stream, under names that begin with MISMATCHED, in which each
+  prompt has another sample's answer.
 
 Padding holds any place. Places count from the start of their own micro-batch, so its rows are a batch by
 themselves. Where shapes are free, each micro-batch is cut to its own stream's width.
@@ -24,15 +26,21 @@ from trainzoo.engine import Arrays, EngineSpec
 from trainzoo.networks.llama.architecture import full_config, obstacle
 from trainzoo.settings import Settings
 from trainzoo.tasks.base import BaseBatches, Setup, empty_batch
-from trainzoo.tasks.llm.samples import SequenceStore, sequence_of, sequences_of
+from trainzoo.tasks.llm.samples import SequenceStore, cut, prompt_and_answer, sequence_of, sequences_of
 from trainzoo.tasks.texts import FIRST_SYNTHETIC_TOKEN, noise_text, padded_length
 
 Sample = Sequence[np.ndarray]  # one sequence, or a pair; see samples.py
 SCORES = ("scored", "label", "label_weight")
+STREAM = ("tokens", "attention", "unpacked", "packed", *SCORES)
+MISMATCHED = "mismatched_"
 
 
 def has_pairs(splits: Mapping[str, Any]) -> bool:
     return any(split.first_lengths is not None for split in splits.values())
+
+
+def has_ratings(splits: Mapping[str, Any]) -> bool:
+    return any(split.labels.any() for split in splits.values())
 
 
 def _width(counts: Sequence[int], micro_batch: int) -> int:
@@ -90,47 +98,58 @@ class Batches(BaseBatches):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.sides = 2 if has_pairs(setup.splits) else 1
+        self.sides, self.is_rated = 2 if has_pairs(setup.splits) else 1, has_ratings(setup.splits)
+        self.prefixes = ("", MISMATCHED) if self.is_rated else ("",)
         self.packs = not obstacle(full_config(setup.config.options))
         self.streams = ("packed", "counted") if self.packs else ("packed",)
 
-    def _samples(self, request: Request, indices: Any) -> list[Sample]:
+    def _sample(self, split: Split, index: int, prefix: str) -> Sample:
+        if not self.is_rated:
+            return sequences_of(split, index)
+        # Neighbours often answer the same prompt.
+        other = (index + len(split) // 2) % len(split) if prefix else index
+        (prompt, _), (_, answer) = (
+            prompt_and_answer(sequences_of(split, each)[0]) for each in (index, other)
+        )
+        return [cut(np.concatenate([prompt, answer]), self.settings.max_length)]
+
+    def _samples(self, request: Request, indices: Any, prefix: str) -> list[Sample]:
         """A row of padding has a token, and nothing to score."""
-        samples = [sequences_of(self.splits[request.split], index) for index in indices.tolist()]
+        samples = [self._sample(self.splits[request.split], index, prefix) for index in indices.tolist()]
         return [*samples, *[[sequence_of([0], False)] * self.sides] * (request.rows - len(samples))]
 
     def _micro_batch(self, request: Request) -> int:
         return self.settings.micro_batch if request.split == "train" else request.rows
 
-    def _fields(self, rows: int, length: int, width: int, scored: int, trims: bool) -> Fields:
-        computed = width if self.packs else self.sides * length
-        rooms = [name + ROOM for name in (*self.streams, *SCORES) if trims]
-        return {
-            **fields_at(rows, self.sides, length, width, scored),
-            "counted": ((rows, computed), np.float32),
-            **dict.fromkeys(rooms, ((rows,), np.int64)),
-        }
-
-    def fields(self, request: Request) -> Fields:
+    def _sizes(self, request: Request, prefix: str) -> tuple[int, int, int, bool]:
+        """As `sizes_of`, and whether each micro-batch is cut to its own."""
         rows, most = request.rows, self.settings.max_length
         if not len(request.samples):
-            return self._fields(rows, most, most * self.sides, most * self.sides, trims=True)
+            return most, most * self.sides, most * self.sides, True
         same_on_all_ranks = self.setup.few_shapes and request.everyone is not None
         shares = np.asarray(request.everyone).reshape(-1, rows) if same_on_all_ranks else [request.samples]
-        sizes = [sizes_of(self._samples(request, share), self._micro_batch(request)) for share in shares]
+        sizes = [sizes_of(self._samples(request, own, prefix), self._micro_batch(request)) for own in shares]
         length, width, scored = np.max(sizes, axis=0).tolist()
         if same_on_all_ranks or self.settings.framework == "mindspore":  # each shape costs a graph
-            length = padded_length(length, self.settings, True)
-            width = scored = padded_length(-(-width // self.sides), self.settings, True) * self.sides
-            return self._fields(rows, length, width, scored, trims=False)
-        return self._fields(rows, length, width, scored, trims=self._micro_batch(request) < rows)
+            width = padded_length(-(-width // self.sides), self.settings, True) * self.sides
+            return padded_length(length, self.settings, True), width, width, False
+        return length, width, scored, self._micro_batch(request) < rows
 
-    def fill(self, request: Request, batch: Arrays) -> list[Any]:
-        samples, step = self._samples(request, request.samples), self._micro_batch(request)
-        for array in batch.values():
-            array[:] = 0
-        batch["valid"][: len(request.samples)] = 1
-        for at in range(0, request.rows, step):
+    def fields(self, request: Request) -> Fields:
+        rows = request.rows
+        found: Fields = {"is_bad": ((rows,), np.float32)} if self.is_rated else {}
+        for prefix in self.prefixes:
+            length, width, scored, trims = self._sizes(request, prefix)
+            own = {
+                **fields_at(rows, self.sides, length, width, scored),
+                "counted": ((rows, width if self.packs else self.sides * length), np.float32),
+                **{name + ROOM: ((rows,), np.int64) for name in (*self.streams, *SCORES) if trims},
+            }
+            found.update({prefix + name: layout for name, layout in own.items()})
+        return found
+
+    def _write_stream(self, batch: Arrays, samples: Sequence[Sample], step: int) -> None:
+        for at in range(0, len(samples), step):
             part = {name: array[at : at + step] for name, array in batch.items()}
             own = samples[at : at + step]
             write_micro_batch(part, own)
@@ -139,6 +158,18 @@ class Batches(BaseBatches):
                 _, width, scored = sizes_of(own, len(own))
                 for name in (*self.streams, *SCORES):
                     part[name + ROOM][:] = scored if name in SCORES else width
+
+    def fill(self, request: Request, batch: Arrays) -> list[Any]:
+        for array in batch.values():
+            array[:] = 0
+        batch["valid"][: len(request.samples)] = 1
+        if self.is_rated:
+            batch["is_bad"][: len(request.samples)] = self.splits[request.split].labels[request.samples]
+        for prefix in self.prefixes:
+            own = {name[len(prefix) :]: array for name, array in batch.items() if name.startswith(prefix)}
+            self._write_stream(
+                own, self._samples(request, request.samples, prefix), self._micro_batch(request)
+            )
         return []
 
 

@@ -13,7 +13,7 @@ class Inspector(inspection.Inspector):
         """What is trained on stands between << and >>."""
         sides = (stretches(sequence, self._tokenizer) for sequence in sequences_of(split, index))
         marked = ("".join(f"<<{text}>>" if trained else text for text, trained in own) for own in sides)
-        return " | ".join(marked)
+        return "(rated bad) " * bool(split.labels[index]) + " | ".join(marked)
 
     @functools.cached_property
     def _tokenizer(self) -> Any:

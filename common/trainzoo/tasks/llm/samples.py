@@ -1,6 +1,7 @@
 """A sample is one sequence of tokens, or a pair. A sequence has each token's `id`, and whether it is `trained`.
 
 A pair is one row of the store, the chosen sequence first, and the split's `first_lengths` divides it.
+A split's `labels` are 1 for an answer that is rated bad, and otherwise 0.
 """
 
 from __future__ import annotations
@@ -42,6 +43,17 @@ class SequenceStore(Ragged):
 def sequences_of(split: Any, index: int) -> list[np.ndarray]:
     whole = split.store.sequence(row := split.row(index))
     return [whole] if split.first_lengths is None else np.split(whole, [split.first_lengths[row]])
+
+
+def cut(sequence: np.ndarray, most: int) -> np.ndarray:
+    """Up to its last trained token that fits."""
+    return sequence[: np.flatnonzero(sequence["trained"][:most]).max(initial=-1) + 1]
+
+
+def prompt_and_answer(sequence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The answer is its last run of trained tokens, and nothing before that is trained."""
+    start = np.flatnonzero(~sequence["trained"]).max(initial=0) + 1
+    return sequence_of(sequence["id"][:start], False), sequence[start:]
 
 
 def stretches(sequence: np.ndarray, tokenizer: Any) -> list[tuple[str, bool]]:

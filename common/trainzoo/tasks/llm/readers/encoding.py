@@ -19,12 +19,14 @@ from trainzoo.data.stores import digest_of
 from trainzoo.errors import Refusal
 from trainzoo.tasks.llm.messages import Message
 from trainzoo.tasks.llm.readers.record import Example
-from trainzoo.tasks.llm.samples import SequenceStore, digested, sequence_of, sequences_of, stretches
+from trainzoo.tasks.llm.samples import SequenceStore, cut, digested, sequence_of, sequences_of, stretches
 from trainzoo.tasks.llm.template import ChatTemplate
 from trainzoo.tasks.llm.template.turns import Turns
 
-Keyed = Tuple[List[np.ndarray], Tuple[int, ...]]  # a sample, and the keys of its group
-TEXT, CHATS, PAIRS = "plain text", "chats", "preference pairs, for DPO"
+Keyed = Tuple[
+    List[np.ndarray], Tuple[int, ...], bool
+]  # a sample, the keys of its group, and whether it is rated bad
+TEXT, CHATS, PAIRS, RATED = "plain text", "chats", "preference pairs, for DPO", "rated answers, for KTO"
 PLAIN_SUFFIXES = (".txt", ".text", ".raw")
 RECORDS_AT_ONCE = 16
 SHOWN_CHARACTERS = 400  # of each trained or untrained stretch
@@ -44,16 +46,12 @@ def _prompt_keys(openings: np.ndarray) -> np.ndarray:
     return np.where(np.isin(openings[:, 0], firsts[sequels > MOST_SEQUELS]), openings[:, 1], openings[:, 0])
 
 
-def _cut(sequence: np.ndarray, most: int) -> np.ndarray:
-    """Up to its last trained token that fits."""
-    return sequence[: np.flatnonzero(sequence["trained"][:most]).max(initial=-1) + 1]
-
-
 class Encoder:
     def __init__(self, search: Search, template: ChatTemplate) -> None:
         self.search, self.template, self.most = search, template, search.requirements.max_length
         self.form, self.first, self.cut = "", "", 0
         self.chats = self.too_long = 0  # the second counts those that are cut or left out
+        self.first_rated: dict[bool | None, str] = {}  # where each verdict first stands
         self.turns = Turns(template, self.most)
 
     def _checked(self, examples: Iterable[Example]) -> Iterator[Example]:
@@ -63,6 +61,12 @@ class Encoder:
             self.form, self.first = self.form or form, self.first or where
             if form != self.form:
                 raise Refusal(f"{where} has {form}, and {self.first} {self.form}. A run takes one form.")
+            self.first_rated.setdefault(example.is_good, where)
+            if {False, None} <= self.first_rated.keys():
+                raise Refusal(
+                    f"{self.first_rated[False]} calls its answer bad, which is data for KTO, and "
+                    f"{self.first_rated[None]} has no rating. Rate every answer, or remove the bad ones."
+                )
             yield example
 
     def _blocks(self, examples: Iterable[Any]) -> Iterator[Keyed]:
@@ -74,7 +78,7 @@ class Encoder:
 
         def ended() -> list[Keyed]:
             rest = document if is_ended or end < 0 else [*document, end]
-            return [([sequence_of(rest)], (key,))] if len(rest) > 1 and document != start else []
+            return [([sequence_of(rest)], (key,), False)] if len(rest) > 1 and document != start else []
 
         for where, text, group, *_, begins in examples:
             ids = self.template.ids(text)
@@ -86,7 +90,9 @@ class Encoder:
             document += ids
             is_ended = text.rstrip().endswith(self.template.named.get("eos_token") or "<|endoftext|>")
             whole = len(document) // self.most * self.most
-            yield from (([block], (key,)) for block in sequence_of(document[:whole]).reshape(-1, self.most))
+            yield from (
+                ([block], (key,), False) for block in sequence_of(document[:whole]).reshape(-1, self.most)
+            )
             document = document[whole:]
         yield from ended()
 
@@ -95,7 +101,7 @@ class Encoder:
             for example, sides in zip(batch, self.turns.encode([each[:2] for each in batch])):
                 # A side of a pair is one sequence: that of its last answer.
                 whole = [[side[-1] for side in sides if side]] if len(sides) > 1 else [[s] for s in sides[0]]
-                kept = [[_cut(sequence, self.most) for sequence in sample] for sample in whole]
+                kept = [[cut(sequence, self.most) for sequence in sample] for sample in whole]
                 kept = [sample for sample in kept if len(sample) == len(sides) and all(map(len, sample))]
                 is_cut = any(len(sequence) > self.most for sample in whole for sequence in sample)
                 self.chats, self.too_long = self.chats + 1, self.too_long + (is_cut or not kept)
@@ -105,25 +111,27 @@ class Encoder:
                     continue
                 self.cut += is_cut
                 keys = (*_opening_keys(example.found[0].messages), example.group, example.context)
-                yield from ((sample, keys) for sample in kept)
+                yield from ((sample, keys, example.is_good is False) for sample in kept)
 
     def split(self, source: str, examples: Iterable[Example]) -> TextSplit:
         ids, trained, digest = Ragged.builder(np.int32), Spool(bool), hashlib.sha256()
-        first_lengths, keys = array("q"), array("Q")
+        first_lengths, keys, are_bad = array("q"), array("Q"), array("B")
         checked = self._checked(examples)
         first = list(itertools.islice(checked, 1))  # which sets the form
         encode = self._blocks if self.form == TEXT else self._chats
-        for sides, own in encode(itertools.chain(first, checked)):
+        for sides, own, is_bad in encode(itertools.chain(first, checked)):
             whole = np.concatenate(sides) if sides[1:] else sides[0]
             ids.append(whole["id"])
             trained.extend(whole["trained"])
             digest.update(digested(whole).tobytes())
             first_lengths.append(len(sides[0]))
             keys.extend(own)
+            are_bad.append(is_bad)
         store = SequenceStore(**vars(ids.finish(source)), trained=trained.finish())
-        digest.update(store.bounds.tobytes())
-        split = TextSplit.unlabelled(
+        digest.update(store.bounds.tobytes() + are_bad.tobytes() * any(are_bad))
+        split = TextSplit(
             store,
+            np.array(are_bad, np.uint8),
             digest.hexdigest(),
             special_tokens=self.template.tokenizer.special_tokens,
             first_lengths=np.array(first_lengths) if self.form == PAIRS else None,
@@ -156,8 +164,9 @@ def contents(
     if first := train or val:
         shown = encoder.shown(sequences_of(first, 0)[0])
         search.notices.append(f"The first sample, with its trained tokens between « and »: {shown}")
-    cut = {"max_length": encoder.too_long / max(encoder.chats, 1)}
+    shares = {"max_length": encoder.too_long / max(encoder.chats, 1)}
     # Stored jobs know their pairs by a fingerprint that has these two names.
     sides = ["chosen", "rejected"] if encoder.form == PAIRS else []
     fingerprint = digest_of([sides, *(split.digest for split in (train, val) if split)])
-    return Contents(encoder.form, train, val, fingerprint=fingerprint, cut=cut)
+    form = RATED if False in encoder.first_rated else encoder.form
+    return Contents(form, train, val, fingerprint=fingerprint, cut=shares)

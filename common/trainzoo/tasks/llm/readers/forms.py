@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from trainzoo.data.cells import cell_of, number_in
 from trainzoo.data.reading.account import kind_of
 from trainzoo.tasks.llm.messages import ASSISTANT, REASONING, Chat, Message, is_empty, turn_of
 from trainzoo.tasks.llm.readers import names, prompts
@@ -196,12 +197,6 @@ class Form:
         return [prompts.untrained(own[:shared]) + own[shared:] for own in sides]
 
     def _chat(self, record: Record, turns: list[Message], keys: Sequence[str]) -> list[Message]:
-        for key in record.filled(self.verdicts):
-            if _verdict(record.take([key])) is False:
-                raise ValueError(
-                    f"its `{record.column_names[key]}` calls the answer bad, as for KTO. DPO needs a `chosen` and a "
-                    "`rejected` answer. To train on the good answers, remove the others"
-                )
         has_label = "label" in record.values and "label" not in self.verdicts
         if has_label and {*keys} & {*TEXTS} and not (turns or self.answers):
             raise ValueError("its text and its `label` could each be the answer. Name it with --label-column")
@@ -235,6 +230,22 @@ class Form:
         if record.has(TEXTS) and not self.answers:
             return as_text(record.take(TEXTS))
         raise ValueError(f"it has {', '.join(list(record.values)[:10]) or 'nothing'}. {EXPECTED}")
+
+    def is_good(self, record: Record) -> bool | None:
+        """None if nothing rates its answer."""
+        verdicts = {key: _verdict(record.take([key])) for key in record.filled(self.verdicts)}
+        if (
+            verdicts.get("label") is False
+            and (number := number_in(cell_of(record.values["label"]))) is not None
+        ):
+            raise ValueError(
+                f"its `label` is {number:g}, which may be a class, or call the answer bad. For KTO, write true and "
+                "false, or name the column `desirable`. Otherwise remove the column"
+            )
+        if {True, False} <= {*verdicts.values()}:
+            columns = " and ".join(f"`{record.column_names[key]}`" for key in verdicts)
+            raise ValueError(f"{columns} differ on whether the answer is good. Keep one of them")
+        return next((verdict for verdict in verdicts.values() if verdict is not None), None)
 
     def parse(self, record: Record) -> str | list[Chat]:
         """A text, one chat, or the chosen and the rejected one. Raises ValueError."""

@@ -58,6 +58,7 @@ class Example(NamedTuple):
     context: int = 0  # the key of the passage that it asks about
     place: float | None = None  # in its chat
     is_listed: bool = False  # it has `messages`, which are a whole chat
+    is_good: bool | None = None  # if its last answer is rated
     begins: bool = True  # a text may go on from the one before
 
 

@@ -135,6 +135,11 @@ class Exchanges:
             if not _follow_one_another([chat for _, chat in own]):
                 yield from (row for row, _ in own)
                 continue
+            if bad := [row.where for row, _ in own if row.is_good is False]:
+                raise Refusal(
+                    f"{bad[0]} calls one answer of a chat of several rows bad. For KTO, give each rated answer "
+                    "the chat before it, as `messages` or `history`."
+                )
             for part in in_batches(own, MOST_EXCHANGES):
                 row, first = part[0]
                 later = [turn for _, chat in part[1:] for turn in chat.messages[-2:]]

@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,7 @@ def read(path: Path, search: Search, template: str) -> Iterator[Example]:
         record = Record(row)
         try:
             found = form.parse(record)
+            is_good = form.is_good(record) if isinstance(found, list) and len(found) == 1 else None
         except ValueError as error:
             raise Refusal(f"{where}: {error}.") from None
         record.used.update(record.has({"documents"} & words))
@@ -97,7 +99,13 @@ def read(path: Path, search: Search, template: str) -> Iterator[Example]:
                 search.fields.note(where, turn, names.TURN_KEYS | words, within="messages")
         _note_targets(where, path, found, search.fields)
         group, is_listed = exchanges.group(ids.key(row)), bool(record.has(names.TURNS))
-        return Example(where, found, group, record.context_key(), place_of(row, exchanges.order), is_listed)
+        if is_good is False and not isinstance(found, str):  # the answers before it may be good
+            found = [
+                replace(chat, messages=[*prompts.untrained(chat.messages[:-1]), *chat.messages[-1:]])
+                for chat in found
+            ]
+        place = place_of(row, exchanges.order)
+        return Example(where, found, group, record.context_key(), place, is_listed, is_good)
 
     return exchanges.joined(itertools.starmap(parsed, itertools.chain(first, rows)))
 
