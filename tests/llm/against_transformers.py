@@ -32,10 +32,10 @@ TINY = {
 LR, RANK = 2e-4, 4
 
 
-def write_tiny(kind, folder):
+def write_tiny(kind, folder, options=None):
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(
-        transformers.AutoConfig.for_model(kind, **SIZES, **TINY[kind])
+        transformers.AutoConfig.for_model(kind, **{**SIZES, **(options or TINY[kind])})
     )
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter) * (parameter.ndim == 1)
@@ -59,14 +59,12 @@ def engine_for(folder, rank=0, algorithm="supervised", **changes):
     return engine
 
 
-def theirs(folder, engine=None):
+def theirs(folder, engine=None, targets="all-linear"):
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     if engine is None:
         return model
     rank = engine.model.network.lora_rank
-    model = peft.get_peft_model(
-        model, peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-    )
+    model = peft.get_peft_model(model, peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets))
     adapter = engine.read_state(WEIGHTS, [name for name, info in engine.tensors.items() if info.trainable])
     peft.set_peft_model_state_dict(
         model, {f"base_model.model.{k}": torch.tensor(a) for k, a in adapter.items()}

@@ -41,6 +41,51 @@ def test_it_computes_what_transformers_and_peft_do(compared, kind):
         assert ours[-1] < ours[0] - 0.005, objective
 
 
+@pytest.fixture
+def mixtures(once):
+    def make(folder):
+        script = Path(__file__).with_name("against_mixtures.py")
+        done = support.run([python_with_peft(), script, folder], env=ON_THE_PATH)
+        (folder / "found.json").write_text(done.stdout.splitlines()[-1])
+
+    return once("mixtures", make)
+
+
+@pytest.mark.parametrize("kind", ["mixtral", "qwen3_moe", "granitemoe"])
+def test_a_mixture_of_experts_and_its_router_s_loss_are_transformers(mixtures, kind):
+    found = json.loads((mixtures / "found.json").read_text())[kind]
+    assert found["logits"] < 1e-4
+    assert found["generations"][0] == found["generations"][1]
+    assert found["gradient"] < 1e-5
+    for ours, theirs in (*found["losses"], *found["lora"]):
+        assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_mixture_trains_on_two_cards_with_idle_experts_and_answers_in_transformers(mixtures, tmp_path):
+    flags = [*facts_for(mixtures / "qwen3_moe"), "-b", 1, "--cards", 2, "--recompute"]
+    found = support.train("job", *flags, "--lr", 0.01, "--total-steps", 40, "--eval-every", 40, model="qwen")
+    assert [example["answer"] for example in found["examples"]] == list(FACTS.values())
+    assert "router_loss" in Path("job/metrics.jsonl").read_text()
+    support.trainzoo("export", "job", "--to", "transformers", "--output-dir", "out")
+    answers = support.run([python_with_peft(), "-c", "import os" + ASK, json.dumps(list(FACTS)), "out"])
+    assert answers.stdout.splitlines() == list(FACTS.values())
+    assert "it is a qwen3_moe" in support.refusal("export", "job", "--to", "gguf")
+
+
+def facts_for(tiny):
+    """The flags that tune a tiny model on FACTS."""
+    base = shutil.copytree(tiny, Path("base").absolute())
+    bare, chat = parted(sample.tokenizer())
+    (base / "tokenizer.json").write_text(bare)
+    (base / "chat_template.jinja").write_text(chat.pop("chat_template"))
+    # As in a base model, nothing but the template tells that its token ends a turn.
+    (base / "tokenizer_config.json").write_text(json.dumps({"eos_token": sample.START}))
+    chats = [{"instruction": asked, "output": answer} for asked, answer in FACTS.items()]
+    Path("facts.json").write_text(json.dumps(chats))
+    return ["--weights", base, "--data-path", "facts.json", "--val-path", "facts.json"]
+
+
 def test_dpo_has_no_dropout_of_any_kind_and_other_tuning_keeps_it():
     python = framework_environment("pytorch", "cpu", ["text"]).prepare()
     argv = [python, Path(__file__).with_name("with_dropout.py")]
@@ -53,15 +98,7 @@ def test_dpo_has_no_dropout_of_any_kind_and_other_tuning_keeps_it():
 
 @pytest.mark.slow
 def test_a_tuned_job_answers_in_chat_and_after_export_and_goes_on_to_dpo(compared, tmp_path):
-    base = shutil.copytree(compared / "qwen3", tmp_path / "base")
-    bare, chat = parted(sample.tokenizer())
-    (base / "tokenizer.json").write_text(bare)
-    (base / "chat_template.jinja").write_text(chat.pop("chat_template"))
-    # As in a base model, nothing but the template tells that its token ends a turn.
-    (base / "tokenizer_config.json").write_text(json.dumps({"eos_token": sample.START}))
-    chats = [{"instruction": asked, "output": answer} for asked, answer in FACTS.items()]
-    Path("facts.json").write_text(json.dumps(chats))
-    data = ["--data-path", "facts.json", "--val-path", "facts.json", "-b", 2]
+    _, base, *data = [*facts_for(compared / "qwen3"), "-b", 2]
     tuning = ["--lora-rank", 8, "--lr", 0.01, "--total-steps", 60, "--eval-every", 60]
     found = support.train("job", "--weights", base, *data, *tuning, model="qwen")
     assert [example["answer"] for example in found["examples"]] == list(FACTS.values())

@@ -17,7 +17,7 @@ def _with_every_token_scored(batch: Tensors) -> Tensors:
     packed, tokens = batch["packed"].flatten(), batch["tokens"]
     places = torch.arange(len(packed), device=packed.device)
     following = (packed + 1).clamp(max=tokens.numel() - 1)
-    is_real = (batch["unpacked"].flatten()[packed] == places) & (batch["attention"].flatten()[following] > 0)
+    is_real = sequences.real_tokens(batch) & (batch["attention"].flatten()[following] > 0)
     weights = (is_real & ((packed + 1) % tokens.shape[-1] > 0)).float()
     return {**batch, "scored": places, "label": tokens.flatten()[following], "label_weight": weights}
 

@@ -82,11 +82,15 @@ class CausalLM(nn.Module):
         self.lora_rank, stated = lora_settings(config).lora_rank, full_config(config.options)
         table_type = getattr(torch, matrix_type(config))
         network: Any = (
-            AnyCausalLM(stated) if obstacle(stated) else Llama(Architecture.of(config.options), table_type)
+            AnyCausalLM(stated)
+            if obstacle(stated)
+            else Llama(Architecture.of(config.options, True), table_type)
         )
         if self.lora_rank:
             lora.add_adapters(network, network.output_layer, config)
         self.native = _adopt(self, network)
+        self.experts = network.sizes.experts if isinstance(network, Llama) else None
+        self.has_dynamic_step = bool(self.experts)  # each expert gets another number of tokens
 
     def train(self, mode: bool = True) -> CausalLM:
         self.native[0].train(mode)
@@ -103,11 +107,16 @@ class CausalLM(nn.Module):
         """Of each `label`, flattened."""
         return self.native[0].logprobs(batch)
 
+    def routed(self, batch: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.native[0].routed(batch)
+
     @contextlib.contextmanager
     def generating(self, lasting: bool = True) -> Iterator[Decoder]:
         network = self.eval().native[0]
         if isinstance(network, Llama):
-            yield CachedDecoder(network, lasting)
+            decoder = CachedDecoder(network, lasting)
+            decoder.captures &= not self.has_dynamic_step
+            yield decoder
         else:
             with lora.merged_on_cpu(self):
                 yield OneAtATime(network.next_logits)

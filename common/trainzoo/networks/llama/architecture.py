@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from trainzoo.errors import Refusal
+from trainzoo.networks.experts import LAYOUTS, Experts
 
-FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
+FAMILIES = ("llama", "mistral", "qwen2", "qwen3", *LAYOUTS)
 QWEN3_HEAD = 128
 
 
@@ -32,12 +33,14 @@ def rope_of(config: Mapping[str, Any]) -> dict[str, Any]:
 def obstacle(config: Mapping[str, Any]) -> str | None:
     """Why the zoo's own decoder is not this network."""
     kind, scaling = config.get("model_type"), rope_of(config)["rope_type"]
-    windowed = config.get("sliding_window", 4096) if kind == "mistral" else config.get("use_sliding_window")
+    window = config.get("sliding_window", 4096 if kind == "mistral" else None)
+    windowed = window if kind in ("mistral", "mixtral") else config.get("use_sliding_window")
     faults = {
         f"it is a {kind}, and not one of {', '.join(FAMILIES)}": kind not in FAMILIES,
         "it has sliding windows": windowed,
         f"its activation is {config.get('hidden_act')}": config.get("hidden_act", "silu") != "silu",
         "it has attention dropout": config.get("attention_dropout"),
+        "its router has jitter": config.get("router_jitter_noise"),
         f"its positions are scaled by {scaling}": scaling not in ("default", "linear", "llama3"),
     }
     return next((fault for fault, holds in faults.items() if holds), None)
@@ -58,6 +61,15 @@ def _frequencies(rope: Mapping[str, Any], head: int) -> np.ndarray:
     return plain * (kept + (1 - kept) / rope["factor"])
 
 
+def _granite_gains(config: Mapping[str, Any], head: int) -> dict[str, float]:
+    return {
+        "embedding_gain": config.get("embedding_multiplier", 1.0),
+        "query_gain": config.get("attention_multiplier", 1.0) * head**0.5,
+        "branch_gain": config.get("residual_multiplier", 1.0),
+        "logit_gain": 1 / config.get("logits_scaling", 1.0),
+    }
+
+
 @dataclass(frozen=True)
 class Architecture:
     vocabulary: int
@@ -74,10 +86,18 @@ class Architecture:
     mlp_bias: bool
     qk_norm: bool
     frequencies: np.ndarray  # float32; a position turns the pairs (i, i + head / 2) by its multiple of these
+    experts: Experts | None = None
+    # Granite's factors: of the embeddings, of the queries beyond the usual, of each branch and of the logits.
+    embedding_gain: float = 1.0
+    query_gain: float = 1.0
+    branch_gain: float = 1.0
+    logit_gain: float = 1.0
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Architecture:
+    def of(cls, options: Mapping[str, Any], takes_experts: bool = False) -> Architecture:
         config = full_config(options)
+        if config.get("model_type") in LAYOUTS and not takes_experts:
+            raise Refusal("Only PyTorch runs a mixture of experts. Use -f pytorch.")
         if reason := obstacle(config):
             raise Refusal(f"Only PyTorch runs this network, through transformers: {reason}. Use -f pytorch.")
         if config.get("quantization_config"):
@@ -97,6 +117,8 @@ class Architecture:
             qkv_bias=bias or kind == "qwen2",
             output_bias=bias and kind != "qwen2",
             mlp_bias=bool(config.get("mlp_bias")),
-            qk_norm=kind == "qwen3",
+            qk_norm=kind.startswith("qwen3"),
             frequencies=_frequencies(rope_of(config), head).astype(np.float32),
+            experts=Experts.of(config),
+            **(_granite_gains(config, head) if kind == "granitemoe" else {}),
         )

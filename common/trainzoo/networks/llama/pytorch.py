@@ -1,4 +1,4 @@
-"""Llama, Mistral, Qwen2 and Qwen3 under transformers' names, on one stream of tokens without padding."""
+"""Llama, Mistral, Qwen and their mixtures of experts under their files' names, on one stream of tokens without padding."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from trainzoo.frameworks.pytorch.losses import Tensors
 from trainzoo.generation.pytorch import products
 from trainzoo.generation.pytorch.step import Step
 from trainzoo.networks.causal_attention import pytorch as causal_attention
+from trainzoo.networks.experts.pytorch import Mixture, router_loss
 from trainzoo.networks.llama.architecture import Architecture
 from trainzoo.networks.logprobs.pytorch import label_logprobs
+from trainzoo.networks.sequences.pytorch import real_tokens
 
 FEW_TOKENS = 16
 _is_compiling = getattr(torch.compiler, "is_compiling", bool)
@@ -76,6 +78,10 @@ def _linear(inputs: int, outputs: int, bias: bool) -> nn.Linear:
     return layer
 
 
+def _scaled(states: torch.Tensor, gain: float) -> torch.Tensor:
+    return states if gain == 1 else states * gain
+
+
 def apply_rotary(heads: torch.Tensor, stream: Stream) -> torch.Tensor:
     if stream.rotations is not None:
         return heads.bmm(stream.rotations)
@@ -96,7 +102,7 @@ def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torc
 class Attention(nn.Module):
     def __init__(self, sizes: Architecture, number: int) -> None:
         super().__init__()
-        self.head, self.number = sizes.head, number
+        self.head, self.number, self.gain = sizes.head, number, sizes.query_gain
         self.q_proj = _linear(sizes.width, sizes.heads * sizes.head, sizes.qkv_bias)
         self.k_proj = _linear(sizes.width, sizes.kv_heads * sizes.head, sizes.qkv_bias)
         self.v_proj = _linear(sizes.width, sizes.kv_heads * sizes.head, sizes.qkv_bias)
@@ -110,7 +116,7 @@ class Attention(nn.Module):
         query, key, value = (part.view(part.shape[0], -1, self.head) for part in projected)
         if self.q_norm and self.k_norm:
             query, key = self.q_norm(query), self.k_norm(key)
-        query, key = apply_rotary(query, stream), apply_rotary(key, stream)
+        query, key = apply_rotary(_scaled(query, self.gain), stream), apply_rotary(key, stream)
         parts = [part if part.dtype == value.dtype else part.to(value.dtype) for part in (query, key, value)]
         if step:
             mixed = step.attend(self.number, *parts)
@@ -136,24 +142,33 @@ class MLP(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self, sizes: Architecture, number: int) -> None:
+    def __init__(self, sizes: Architecture, number: int, matrix_type: torch.dtype) -> None:
         super().__init__()
-        self.self_attn, self.mlp = Attention(sizes, number), MLP(sizes)
+        self.self_attn, self.gain, self.mixture = Attention(sizes, number), sizes.branch_gain, ""
+        if sizes.experts and number in sizes.experts.layers:
+            self.mixture = sizes.experts.layout.block
+            self.add_module(self.mixture, Mixture(sizes.experts, sizes.width, matrix_type))
+        else:
+            self.mlp = MLP(sizes)
         self.input_layernorm = RMSNorm(sizes.width, sizes.epsilon)
         self.post_attention_layernorm = RMSNorm(sizes.width, sizes.epsilon)
 
-    def forward(self, states: torch.Tensor, stream: Stream, step: Step | None) -> torch.Tensor:
-        states = states + self.self_attn(self.input_layernorm(states), stream, step)
-        return states + self.mlp(self.post_attention_layernorm(states), step)
+    def forward(self, states: torch.Tensor, stream: Stream, step: Step | None) -> tuple[torch.Tensor, ...]:
+        """The states, and its router's probabilities if it has one."""
+        states = states + _scaled(self.self_attn(self.input_layernorm(states), stream, step), self.gain)
+        normed = self.post_attention_layernorm(states)
+        branch, *probs = getattr(self, self.mixture)(normed) if self.mixture else [self.mlp(normed, step)]
+        return states + _scaled(branch, self.gain), *probs
 
 
 class Llama(nn.Module):
     def __init__(self, sizes: Architecture, table_type: torch.dtype) -> None:
         super().__init__()
+        self.sizes = sizes
         self.model: Any = nn.Module()
         table = torch.empty(sizes.vocabulary, sizes.width, dtype=table_type)
         self.model.embed_tokens = nn.Embedding(*table.shape, _weight=table)
-        self.model.layers = nn.ModuleList(Block(sizes, number) for number in range(sizes.layers))
+        self.model.layers = nn.ModuleList(Block(sizes, number, table_type) for number in range(sizes.layers))
         self.cached_width = 2 * sizes.layers * sizes.kv_heads * sizes.head
         self.model.norm = RMSNorm(sizes.width, sizes.epsilon)
         self.lm_head = None if sizes.tied else _linear(sizes.width, sizes.vocabulary, False).to(table_type)
@@ -174,29 +189,41 @@ class Llama(nn.Module):
             stream = stream._replace(
                 rotations=apply_rotary(torch.eye(stream.cos.shape[2], device=tokens.device), stream)
             )
-        states = self.model.embed_tokens(tokens).float()
+        states, routed = _scaled(self.model.embed_tokens(tokens).float(), self.sizes.embedding_gain), []
         for block in self.model.layers:
-            states = block(states, stream, step)
-        return states
+            states, *probs = block(states, stream, step)
+            routed += probs
+        return states, routed
 
-    def _logits(self, states: torch.Tensor) -> torch.Tensor:
-        return functional.linear(self.model.norm(states), self.head.float())
+    def _for_the_head(self, states: torch.Tensor) -> torch.Tensor:
+        return _scaled(self.model.norm(states), self.sizes.logit_gain)
 
     def forward(self, tokens: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         """All logits. Padding comes last, where no token looks."""
         places = torch.arange(tokens.numel(), device=tokens.device)
-        states = self._states(tokens.flatten(), places % tokens.shape[1], places, places.view(tokens.shape))
-        return self._logits(states).unflatten(0, tokens.shape)
+        states, _ = self._states(
+            tokens.flatten(), places % tokens.shape[1], places, places.view(tokens.shape)
+        )
+        return functional.linear(self._for_the_head(states), self.head.float()).unflatten(0, tokens.shape)
 
-    def logprobs(self, batch: Tensors) -> torch.Tensor:
+    def _scored(self, batch: Tensors) -> tuple[torch.Tensor, list[torch.Tensor]]:
         packed, unpacked, sizes = batch["packed"].flatten(), batch["unpacked"].flatten(0, -2), None
         if packed.device.type == "cpu":
             sizes = torch.diff(unpacked[:, 0], append=packed.new_tensor([len(packed)])).tolist()
         tokens, positions = batch["tokens"].flatten()[packed], packed % unpacked.shape[1]
-        states = self._states(tokens, positions, packed, unpacked, sizes)
-        scored = self.model.norm(states[batch["scored"].flatten()])
-        return label_logprobs(scored, self.head, batch["label"].flatten())
+        states, routed = self._states(tokens, positions, packed, unpacked, sizes)
+        scored = self._for_the_head(states[batch["scored"].flatten()])
+        return label_logprobs(scored, self.head, batch["label"].flatten()), routed
+
+    def logprobs(self, batch: Tensors) -> torch.Tensor:
+        return self._scored(batch)[0]
+
+    def routed(self, batch: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        """`logprobs`, and the routers' loss."""
+        assert self.sizes.experts
+        logprobs, probs = self._scored(batch)
+        return logprobs, router_loss(probs, real_tokens(batch), self.sizes.experts)
 
     def decode(self, step: Step) -> torch.Tensor:
-        states = self._states(step.tokens, step.positions, step=step)
-        return step.project(self.model.norm(states[step.scored]), self.output_layer)[0]
+        states, _ = self._states(step.tokens, step.positions, step=step)
+        return step.project(self._for_the_head(states[step.scored]), self.output_layer)[0]

@@ -44,6 +44,13 @@ class _MergedProduct(torch.autograd.Function):
         return of_inputs, None, of_down, of_up, None
 
 
+def frozen_product(inputs: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
+    """With a matrix in its file's narrow type."""
+    if compute_type(inputs) == torch.float32:
+        return _MergedProduct.apply(inputs, matrix, None, None, 0.0)
+    return functional.linear(inputs, matrix)
+
+
 def _matrix(rows: int, columns: int) -> nn.Module:
     holder = nn.Module()
     holder.weight = nn.Parameter(torch.zeros(rows, columns))

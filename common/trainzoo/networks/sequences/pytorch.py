@@ -21,6 +21,13 @@ def fixed_logprobs(network: Any, batch: Tensors) -> Tensor:
     return logprobs(network, batch)
 
 
+def real_tokens(batch: Tensors) -> Tensor:
+    """Which places of the stream are no padding, and belong to no row of padding."""
+    packed = batch["packed"].flatten()
+    is_own = batch["unpacked"].flatten()[packed] == torch.arange(len(packed), device=packed.device)
+    return is_own & (batch["valid"][packed // batch["tokens"][0].numel()] > 0)
+
+
 def summed(values: Tensor | float, batch: Tensors) -> Tensor:
     """For each sequence, over its scored tokens."""
     sequences = batch["packed"].flatten()[batch["scored"].flatten()] // batch["tokens"].shape[-1]

@@ -51,7 +51,7 @@ def _cuts(step: Mapping[str, Any] | None) -> tuple[str, ...]:
 def require_support(options: Mapping[str, Any], template: ChatTemplate) -> None:
     config, stated = full_config(options), json.loads(template.tokenizer.native.to_str())
     kind = config.get("model_type")
-    if cause := obstacle(config) or (kind not in ARCHITECTURES and f"it is a {kind}"):
+    if cause := obstacle(config) if kind in ARCHITECTURES else f"it is a {kind}":
         raise Refusal(f"This network has no GGUF export: {cause}. {ELSEWHERE}")
     model, cuts = stated["model"], PRE_TOKENIZERS.get(_cuts(stated["pre_tokenizer"]))
     merges_alike = cuts == "llama-bpe" or not model.get("ignore_merges")
