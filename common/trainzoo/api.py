@@ -27,6 +27,7 @@ from trainzoo.settings import checked, parse_framework, parse_setting
 from trainzoo.workflows import inference
 from trainzoo.workflows import train as training
 from trainzoo.workflows import trained as jobs
+from trainzoo.workflows.generating import SAMPLING, asked_for
 from trainzoo.workflows.output import as_typed
 from trainzoo.workflows.predicting import FAST_PATHS, Asking, Predictions
 from trainzoo.workflows.request import Request
@@ -100,8 +101,11 @@ def train(
 
 def _is_one_input(inputs: Any) -> bool:
     is_array = getattr(inputs, "ndim", None) in (2, 3)
-    is_value = isinstance(inputs, (str, bytes, os.PathLike, Image.Image))
-    return is_array or is_value or not hasattr(inputs, "__iter__")
+    is_value = isinstance(inputs, (str, bytes, os.PathLike, Image.Image, dict))
+    is_chat = (
+        isinstance(inputs, list) and bool(inputs) and all(isinstance(t, dict) and "role" in t for t in inputs)
+    )
+    return is_array or is_value or is_chat or not hasattr(inputs, "__iter__")
 
 
 class Model:
@@ -122,14 +126,28 @@ class Model:
         threshold: float | None = None,
         batch_size: int | None = None,
         output_dir: str | os.PathLike[str] | None = None,
+        system: str | None = None,
+        think: bool = False,
+        max_new_tokens: int | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
     ) -> list[dict[str, Any]]:
         """A list of answers, as `trainzoo predict --json` gives them, for one input or several.
 
         An image is a path, a PIL image or a uint8 RGB array; a path may also be a folder, pattern or table.
         A speech model takes paths alone.
         For a text model a `str` is a text, a tuple of two in a list is a pair, and a `Path` is a file of texts.
+        A chat model also takes a list of turns, or a dict such as a table's row; the last six keywords are for it.
         An input that cannot be read has an `error`; if none can, that is raised. `output_dir` gets drawings.
         """
+        sampling = dict(zip(SAMPLING, (max_new_tokens, temperature, top_p, seed)))
+        generation = {
+            name: checked(SAMPLING[name][0], own, name) for name, own in asked_for(sampling).items()
+        }
+        generation.update(
+            asked_for({"system": system and checked(values.text, system, "system"), "think": bool(think)})
+        )
         several = [inputs] if _is_one_input(inputs) else inputs
         finder, found = self._predictions.finder(quiet=self._quiet), []
         starts_quietly = self._quiet and not self._predictions.worker.is_running
@@ -142,6 +160,7 @@ class Model:
                 None if batch_size is None else checked(values.whole(1, 1024), batch_size, "batch_size"),
                 not self._quiet,
                 self._quiet,
+                generation,
             )
             for number, given in enumerate(several):
                 found += with_libraries(functools.partial(finder.of_value, given, scratch / str(number)))

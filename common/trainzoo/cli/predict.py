@@ -12,12 +12,14 @@ from pathlib import Path
 
 from trainzoo import text
 from trainzoo import values as v
+from trainzoo.cli.generating import add_generation_flags
 from trainzoo.cli.parser import Parser
 from trainzoo.errors import Refusal, TrainzooError
 from trainzoo.launch.environments import with_libraries
 from trainzoo.results.console import printable
 from trainzoo.workflows import answers as formats
 from trainzoo.workflows.answers import LISTS, Answer, CocoResults, Writer
+from trainzoo.workflows.generating import asked_for
 from trainzoo.workflows.predicting import FAST_PATHS, Asking, Inputs, Predictions, notice
 from trainzoo.workflows.spool import Spool
 from trainzoo.workflows.trained import open_trained
@@ -53,6 +55,7 @@ def _parser() -> Parser:
     add_checked(
         v.choice(*FAST_PATHS), "--fast-paths", default="auto", help="off keeps ONNX Runtime out; else auto"
     )
+    add_generation_flags(parser)
     add("--json", action="store_true", help="one JSON object an input")
     return parser
 
@@ -132,7 +135,15 @@ def main(argv: list[str]) -> int:
     inputs = _find(arguments, predictions, drawings)
     writer = _writer(arguments, predictions, inputs)
     draws, progress = bool(arguments.output_dir or not writer), sys.stderr.isatty()
-    asking = Asking(drawings, draws, arguments.top, arguments.threshold, arguments.batch_size, progress)
+    asking = Asking(
+        drawings,
+        draws,
+        arguments.top,
+        arguments.threshold,
+        arguments.batch_size,
+        progress,
+        generation=asked_for(vars(arguments)),
+    )
     predictions.check(inputs, asking)
     tally = Tally(len(inputs))
 

@@ -120,10 +120,19 @@ class Answerer:
         return Batching(rows)
 
     def answer(
-        self, inputs: list[list[str]], total: int, later: int, batch_size: int, top: int, **asking: Any
+        self,
+        inputs: list[list[str]],
+        total: int,
+        later: int,
+        batch_size: int,
+        top: int,
+        generation: Mapping[str, Any] | None = None,
+        **asking: Any,
     ) -> dict[str, list[Any]]:
         """A window of the `total` inputs, which `later` ones follow. Each comes with a file for its drawing."""
         predictor = self.predictor(**asking)
+        if hasattr(predictor, "generate_with"):
+            predictor.generate_with(total - later - len(inputs), **(generation or {}))
         if hasattr(predictor, "answer_all"):  # it makes its own batches
             predictor.batch_size = batch_size
             return {"answers": predictor.answer_all([given for given, _ in inputs], top) if inputs else []}

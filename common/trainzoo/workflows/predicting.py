@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, List, Union
 
@@ -19,6 +19,7 @@ from trainzoo.launch.calls import Worker
 from trainzoo.results.console import printable
 from trainzoo.tasks.inputs.plain import Input, InputFinder
 from trainzoo.workflows.answers import Answer
+from trainzoo.workflows.generating import require_temperature
 from trainzoo.workflows.graph_libraries import has_onnx
 from trainzoo.workflows.spool import Spool
 from trainzoo.workflows.trained import INFERENCE, ONNX, Trained, one_device
@@ -39,6 +40,9 @@ class Asking:
     batch_size: int | None = None
     progress: bool = False
     quiet: bool = False
+    generation: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # for a chat model, as far as it was asked for
 
 
 def notice(text: str) -> None:
@@ -97,6 +101,10 @@ class Predictions:
         name = self.trained.card.name
         if asking.threshold is not None and not self.finds_objects:
             raise Refusal(f"--threshold is for a detector, which {name} is not.")
+        if asking.generation and not hasattr(self._predictor, "generate_with"):
+            flag = next(iter(asking.generation)).replace("_", "-")
+            raise Refusal(f"--{flag} is for a chat model, which {name} is not.")
+        require_temperature(asking.generation)
         if (asking.batch_size or 1) > 1 and not self.batch_size:
             raise Refusal(f"--batch-size: {name} answers one input at a time.")
         if inputs and all(given.error for given in inputs):
@@ -129,6 +137,7 @@ class Predictions:
             "threshold": asking.threshold,
             "draws": asking.draws,
             "batch_size": rows,
+            "generation": dict(asking.generation),
         }
         asked, later = zip(inputs, self._for_predictor(inputs, asking.drawings)), total
         windows = (list(itertools.islice(asked, size)) for size in self._window_sizes(rows))

@@ -61,7 +61,7 @@ def _frequencies(rope: Mapping[str, Any], head: int) -> np.ndarray:
     return plain * (kept + (1 - kept) / rope["factor"])
 
 
-def _granite_gains(config: Mapping[str, Any], head: int) -> dict[str, float]:
+def _granite_gains(config: Mapping[str, Any], head: int) -> dict[str, Any]:
     return {
         "embedding_gain": config.get("embedding_multiplier", 1.0),
         "query_gain": config.get("attention_multiplier", 1.0) * head**0.5,

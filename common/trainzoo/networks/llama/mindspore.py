@@ -20,19 +20,10 @@ from trainzoo.networks.llama.architecture import Architecture
 from trainzoo.networks.logprobs.mindspore import LabelLogprobs
 from trainzoo.networks.lora import adapted_layers, lora_settings, matrix_type
 from trainzoo.networks.lora.mindspore import Holder, Linear, freeze, product
+from trainzoo.networks.rms_norm.mindspore import RMSNorm
 
 # Each token's cosines and sines, then `packed` and `unpacked`, which are None for one sequence.
 Stream = Tuple[Tensor, Tensor, Any, Any]
-
-
-class RMSNorm(Holder):
-    def __init__(self, width: int, epsilon: float) -> None:
-        super().__init__(width, start="ones")
-        self.epsilon = epsilon
-
-    def construct(self, states: Tensor) -> Tensor:
-        states = states.astype(ms.float32)
-        return states * ops.rsqrt(ops.mean(states * states, -1, True) + self.epsilon) * self.weight
 
 
 def apply_rotary(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

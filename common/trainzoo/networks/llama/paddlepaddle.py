@@ -20,6 +20,7 @@ from trainzoo.networks.llama.architecture import Architecture
 from trainzoo.networks.logprobs.paddlepaddle import label_logprobs
 from trainzoo.networks.lora import adapted_layers, lora_settings, matrix_type
 from trainzoo.networks.lora.paddlepaddle import Holder, Linear, OtherAdapters, freeze
+from trainzoo.networks.rms_norm.paddlepaddle import RMSNorm
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,6 @@ class Stream:
     packed: Any = None
     unpacked: Any = None  # (sequences, length)
     sizes: Any = None  # on the CPU, where reading them costs nothing
-
-
-class RMSNorm(Holder):
-    def __init__(self, width: int, epsilon: float) -> None:
-        super().__init__(width, value=1.0)
-        self.epsilon = epsilon
-
-    def forward(self, states: Tensor) -> Tensor:
-        states = states.astype("float32")
-        return states * paddle.rsqrt(states.square().mean(axis=-1, keepdim=True) + self.epsilon) * self.weight
 
 
 def apply_rotary(heads: Tensor, stream: Stream) -> Tensor:

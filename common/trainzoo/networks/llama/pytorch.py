@@ -1,4 +1,4 @@
-"""Llama, Mistral, Qwen and their mixtures of experts under their files' names, on one stream of tokens without padding."""
+"""Llama, Mistral, Qwen and some mixtures of experts, on one stream of tokens without padding."""
 
 from __future__ import annotations
 

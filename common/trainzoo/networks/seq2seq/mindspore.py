@@ -15,8 +15,8 @@ from mindspore.common.initializer import Normal
 from trainzoo.frameworks.mindspore import weights
 from trainzoo.networks.attention import mindspore as attention
 from trainzoo.networks.bert.mindspore import scores_of_words
-from trainzoo.networks.llama import mindspore as llama
 from trainzoo.networks.ported import mindspore as ported
+from trainzoo.networks.rms_norm import mindspore as rms_norm
 
 
 def _tanh_gelu(x: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ def _tanh_gelu(x: Tensor) -> Tensor:
 
 
 ACTIVATIONS = {"relu": ops.relu, "gelu": ops.gelu, "gelu_new": _tanh_gelu, "silu": ops.silu}
-Attention, RMSNorm, layer_norm = ported.Attention, llama.RMSNorm, attention.layer_norm
+Attention, RMSNorm, layer_norm = ported.Attention, rms_norm.RMSNorm, attention.layer_norm
 clip, concat, tensor, to_numpy, transpose = ops.clamp, ops.concat, Tensor, weights.to_numpy, ops.transpose
 
 

@@ -12,11 +12,11 @@ import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
-from trainzoo.networks.llama import paddlepaddle as llama
 from trainzoo.networks.ported import paddlepaddle as ported
+from trainzoo.networks.rms_norm import paddlepaddle as rms_norm
 
 ACTIVATIONS = {"relu": F.relu, "gelu": F.gelu, "gelu_new": lambda x: F.gelu(x, True), "silu": F.silu}
-Attention, RMSNorm, dropout, layer_norm = ported.Attention, llama.RMSNorm, nn.Dropout, nn.LayerNorm
+Attention, RMSNorm, dropout, layer_norm = ported.Attention, rms_norm.RMSNorm, nn.Dropout, nn.LayerNorm
 clip, concat, tensor, transpose = paddle.clip, paddle.concat, paddle.to_tensor, paddle.transpose
 
 

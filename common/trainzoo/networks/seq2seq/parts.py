@@ -11,7 +11,8 @@ import numpy as np
 from trainzoo.networks.attention import HIDDEN
 from trainzoo.networks.seq2seq.search import search
 
-Kit = Tensor = Any
+Kit = Any
+Tensor = Any
 Cached = Any  # a layer's keys and values, each of (rows, heads, length, width)
 
 

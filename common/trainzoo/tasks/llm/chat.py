@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 from trainzoo.generation.sampling import Sampling
@@ -30,13 +30,16 @@ def chat(
     setup: Setup,
     output: TextIO,
     prompt: str | None,
-    system: str | None,
-    think: bool,
-    sampling: Mapping[str, Any],
+    system: str | None = None,
+    think: bool = False,
+    max_new_tokens: int = 512,
+    **sampling: Any,
 ) -> None:
     opening = [turn_of("system", system)] if system else []
     messages = list(opening)
-    with generator(setup, Sampling(**sampling)) as model, contextlib.suppress(BrokenPipeError):
+    with generator(setup, Sampling(max_new_tokens, **sampling)) as model, contextlib.suppress(
+        BrokenPipeError
+    ):
         for line in _typed(output) if prompt is None else [prompt]:
             if line == CLEAR:
                 messages = list(opening)

@@ -29,13 +29,14 @@ class Generator:
             return template.ids(template.render(Rewriter(template)(chat), "The chat", asking=True))
         return template.tokenizer.native.encode(chat.messages[-1]["content"]).ids
 
-    def request(self, prompt: Sequence[int]) -> Request:
+    def request(self, prompt: Sequence[int], sampling: Sampling | None = None) -> Request:
         if not 0 < len(prompt) < self.positions:
             raise Refusal(
                 f"The prompt has {len(prompt):,} tokens, and must have 1 to {self.positions - 1:,}."
             )
-        most = min(self.sampling.max_new_tokens, self.positions - len(prompt))
-        return Request(prompt, self.stops, replace(self.sampling, max_new_tokens=most))
+        sampling = sampling or self.sampling
+        most = min(sampling.max_new_tokens, self.positions - len(prompt))
+        return Request(prompt, self.stops, replace(sampling, max_new_tokens=most))
 
     def text(self, tokens: Sequence[int]) -> str:
         return self.template.tokenizer.native.decode(tokens, skip_special_tokens=False)

@@ -40,7 +40,7 @@ def modelfile(file: str, template: ChatTemplate, generation: Mapping[str, Any]) 
     """Ollama's own defaults would draw tokens and penalise repeats."""
     lines, text = [f"FROM ./{file}"], go_template(template) if template.source else "{{ .Prompt }}"
     lines += [f'TEMPLATE """{text}"""' if text else "# Ollama takes the chat template from the GGUF file."]
-    stops = map(template.tokenizer.native.id_to_token, sorted(template.stops - {-1}))
+    stops = [template.tokenizer.native.id_to_token(token) or "" for token in sorted(template.stops - {-1})]
     lines += [f'PARAMETER stop "{stop}"' for stop in stops if stop.isprintable() and '"' not in stop]
     wanted = SAMPLING if generation.get("do_sample") else {}
     values = {"temperature": 0, **{name: generation.get(name, usual) for name, usual in wanted.items()}}

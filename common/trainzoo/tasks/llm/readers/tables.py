@@ -24,7 +24,7 @@ from trainzoo.tasks.llm.readers import names, prompts
 from trainzoo.tasks.llm.readers.forms import NAME_COLUMNS, Form
 from trainzoo.tasks.llm.readers.record import Example, Record
 from trainzoo.tasks.llm.readers.rows import Exchanges, are_turns, chats, place_of
-from trainzoo.tasks.llm.readers.turns import NO_MEDIA
+from trainzoo.tasks.llm.readers.turns import NO_MEDIA, as_text, turns_in
 from trainzoo.text import read_lines
 
 _ROWS_SAMPLED, _MOST_QUESTIONS = 200, 8
@@ -120,19 +120,29 @@ def refuse_if_records(path: Path) -> None:
         )
 
 
-def _question(form: Form, record: Record) -> Chat:
-    """The record's chat, up to its last answer."""
+def _answer_text(value: Any) -> str:
+    """Nothing for one that training would refuse, since its question can still be answered."""
+    with contextlib.suppress(ValueError):
+        return turns[-1]["content"] if (turns := turns_in(value)) else as_text(value)
+    return ""
+
+
+def asked(form: Form, record: Record) -> tuple[str, dict[str, Any]]:
+    """The last question; and the chat up to it, with the record's own answer as `expected`. Raises ValueError."""
     if record.filled(names.MEDIA + names.MEDIA_LINKS):
         raise ValueError(NO_MEDIA)
     not_answers = names.TEXTS if "instruction" in record.values else ()
     answers = [key for key in form.answer_keys(record) if key not in not_answers]
-    messages = form.opening(record, form.listed_turns(record), answers)
+    messages, known = form.opening(record, form.listed_turns(record), answers), record.filled(answers)
+    expected = _answer_text(record.values[known[0]]) if known else ""
     while messages and messages[-1]["role"] == ASSISTANT:
-        messages = messages[:-1]
+        *messages, last = messages
+        expected = expected or last["content"]
     if not messages or messages[-1]["role"] == "system" or not messages[-1]["content"].strip():
         raise ValueError("the question is empty")
     record.used.update({*answers, *record.has((*names.CHOSEN, *names.REJECTED))} - {*names.TEXTS})
-    return prompts.chat_of(record, messages)
+    whole = vars(prompts.chat_of(record, messages))
+    return messages[-1]["content"], {**whole, "expected": expected} if expected else whole
 
 
 def questions(
@@ -149,9 +159,9 @@ def questions(
         form = Form(sample, table.columns["text"])
     for where, row in rows:
         try:
-            chat = _question(form, record := Record(row))
+            question, whole = asked(form, record := Record(row))
         except ValueError as error:
             yield where, row, f"{where}: {error}.", None
         else:
             account.note(where, row, {*record.known(), *table.harmless})
-            yield where, row, chat.messages[-1]["content"], vars(chat)
+            yield where, row, question, whole
