@@ -5,13 +5,21 @@ import support
 from llm.chats import ON_THE_PATH, python_with_peft
 
 
-@pytest.fixture
-def compared(once):
-    """Tiny models as transformers saves them, and how ours differ."""
+def found_by(once, script):
+    """The folder in which it saves its tiny models, with what it printed in found.json."""
 
     def make(folder):
-        script = Path(__file__).with_name("against_transformers.py")
-        done = support.run([python_with_peft(), script, folder], env=ON_THE_PATH)
+        done = support.run([python_with_peft(), Path(__file__).with_name(script), folder], env=ON_THE_PATH)
         (folder / "found.json").write_text(done.stdout.splitlines()[-1])
 
-    return once("llm", make)
+    return once(script, make)
+
+
+@pytest.fixture
+def compared(once):
+    return found_by(once, "against_transformers.py")
+
+
+@pytest.fixture
+def mixtures(once):
+    return found_by(once, "against_mixtures.py")

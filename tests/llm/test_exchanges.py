@@ -89,6 +89,13 @@ def test_other_verdicts_on_answers(tmp_path, title, values):
     assert read(tmp_path, records).val.labels.tolist() == [0, 1]
 
 
+def test_verdicts_may_be_sorted_with_the_bad_ones_first(tmp_path):
+    records = rows("prompt response correct", *((f"Number {n}?", "b", n >= 250) for n in range(260)))
+    assert read(tmp_path, records).val.labels.tolist() == [1] * 250 + [0] * 10
+    with pytest.raises(Refusal, match="Every answer is rated bad"):
+        read(tmp_path, records[:250], train=True)
+
+
 @pytest.mark.parametrize("stars", [range(6), [0] * 6])
 def test_stars_are_no_verdict(tmp_path, stars):
     assert len(read(tmp_path, rows("prompt response rating", *(("a", "b", n) for n in stars))).val) == 6

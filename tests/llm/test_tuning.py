@@ -41,16 +41,6 @@ def test_it_computes_what_transformers_and_peft_do(compared, kind):
         assert ours[-1] < ours[0] - 0.005, objective
 
 
-@pytest.fixture
-def mixtures(once):
-    def make(folder):
-        script = Path(__file__).with_name("against_mixtures.py")
-        done = support.run([python_with_peft(), script, folder], env=ON_THE_PATH)
-        (folder / "found.json").write_text(done.stdout.splitlines()[-1])
-
-    return once("mixtures", make)
-
-
 @pytest.mark.parametrize("kind", ["mixtral", "qwen3_moe", "granitemoe"])
 def test_a_mixture_of_experts_and_its_router_s_loss_are_transformers(mixtures, kind):
     found = json.loads((mixtures / "found.json").read_text())[kind]

@@ -157,6 +157,10 @@ def contents(
 ) -> Contents:
     encoder = Encoder(search, template)
     train, val = (source and encoder.split(*source) for source in sources)
+    if train and encoder.first_rated.keys() == {False}:
+        raise Refusal(
+            f"Every answer is rated bad, from {encoder.first_rated[False]} on. If that column is no rating, remove it."
+        )
     search.notices += [f"{change} (in {n:,} of the records)." for change, n in encoder.turns.changes.items()]
     if encoder.cut:
         count, most = encoder.cut, encoder.most

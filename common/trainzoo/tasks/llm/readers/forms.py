@@ -38,11 +38,18 @@ def _verdict(value: Any) -> bool | None:
     return truth == 1 if truth in (-1, 0, 1) else None
 
 
+def _number(record: Record, key: str) -> float | None:
+    return number_in(cell_of(record.values[key]))
+
+
 def _judges(key: str, sample: Sequence[Record]) -> bool:
     """Whether the column calls answers good or bad, and is not the number of the class that they name."""
     rated = [record for record in sample if record.filled([key])]
     verdicts = [_verdict(record.values[key]) for record in rated]
-    if 10 * verdicts.count(None) > len(verdicts) or (key in names.RATINGS and True not in verdicts):
+    is_unrated = (
+        key in names.RATINGS and True not in verdicts and all(_number(own, key) is not None for own in rated)
+    )
+    if 10 * verdicts.count(None) > len(verdicts) or (rated and is_unrated):
         return False
     if key == "correct" and any(map(prompts.choices, rated)):  # the place of the right choice
         return False
@@ -234,10 +241,7 @@ class Form:
     def is_good(self, record: Record) -> bool | None:
         """None if nothing rates its answer."""
         verdicts = {key: _verdict(record.take([key])) for key in record.filled(self.verdicts)}
-        if (
-            verdicts.get("label") is False
-            and (number := number_in(cell_of(record.values["label"]))) is not None
-        ):
+        if verdicts.get("label") is False and (number := _number(record, "label")) is not None:
             raise ValueError(
                 f"its `label` is {number:g}, which may be a class, or call the answer bad. For KTO, write true and "
                 "false, or name the column `desirable`. Otherwise remove the column"

@@ -23,7 +23,7 @@ CHOSEN = ("chosen", "chosen_response", "response_chosen", "chosen_messages", "pr
 REJECTED = ("rejected", "rejected_response", "response_rejected", "rejected_messages", "non_preferred_output")
 COLUMNS = (*TURNS, *SYSTEMS, *QUESTIONS, *CONTEXTS, *ANSWERS, *TEXTS,
            *OTHER_QUESTIONS, *OTHER_ANSWERS, *CHOSEN, *REJECTED)
-# A rating may hold one value in every row, for "not rated".
+# A rating may hold one number in every row, for "not rated".
 RATINGS = ("feedback", "user_feedback", "verdict", "correct", "accepted", "approved", "rating")
 VERDICTS = ("label", "kto_tag", "desirable", "is_desirable", "is_good", "is_correct", "thumbs_up",
             "preference", "preferred", "is_preferred", "is_chosen", *RATINGS)
