@@ -19,12 +19,13 @@ from trainzoo.networks.llama.architecture import full_config
 from trainzoo.networks.lora import LoraSettings
 from trainzoo.settings import Settings
 from trainzoo.tasks.llm.export.ollama import modelfile
+from trainzoo.tasks.llm.export.origin import GENERATION_FILE, Origin
 from trainzoo.tasks.llm.export.weights import DOWN, FULL, UP, merged, narrowest, rounded
 from trainzoo.tasks.llm.template import ChatTemplate
 
 TRANSFORMERS, PEFT, GGUF = "transformers", "peft", "gguf"
-GENERATION_FILE, GGUF_FILE = "generation_config.json", "model.gguf"
-MOST_ANCESTORS = 8  # jobs that began from one another
+GGUF_FILE = "model.gguf"
+HALF = ("bfloat16", "float16")
 _TRANSPOSED = ("gpt2", "openai-gpt")  # their layers are Conv1D
 _LOADER = '''"""Loads the exported network. Run it from this folder; it needs no trainzoo."""
 
@@ -74,61 +75,38 @@ def _write_tokenizer(description: str, folder: Path) -> list[int]:
     return sorted(ChatTemplate(description).stops - {-1})
 
 
-def _generation_settings(source: str | None) -> dict[str, Any]:
-    """Those of the model that the first of the jobs began from. Empty if that cannot be reached."""
-    with contextlib.suppress(Refusal):
-        for _ in range(MOST_ANCESTORS):
-            if source and source.startswith(HUB_PREFIX):
-                file = download_first(source[len(HUB_PREFIX) :], [GENERATION_FILE], "--weights")
-                return read_object(file) if file else {}
-            if not (source and (file := file_at_hand(source))):
-                break
-            if not is_checkpoint(file):
-                return read_object(own) if (own := file.with_name(GENERATION_FILE)).is_file() else {}
-            source = read_info(file).settings.get("weights")
-    return {}
+def _merged_in(tensors: Tensors, settings: Settings) -> Tensors:
+    transposed = full_config(settings.options)["model_type"] in _TRANSPOSED
+    return merged(tensors, settings.of(LoraSettings).lora_scale, transposed)
 
 
-def _started_from(tensors: Tensors, settings: Settings) -> Tensors | None:
-    if settings.of(LoraSettings).lora_rank:
-        return tensors
-    found = weights_at_hand(settings.weights) if settings.weights else None
-    return found.tensors if found else None
-
-
-def _export_gguf(tensors: Tensors, settings: Settings, description: str | None, folder: Path) -> str:
+def _write_gguf(
+    tensors: Tensors, settings: Settings, origin: Origin, description: str | None, folder: Path
+) -> str:
     from trainzoo.tasks.llm.export import gguf
 
     if not description:
         raise Refusal("This job trained on synthetic data, so it has no tokenizer to export.")
     gguf.require_support(settings.options, template := ChatTemplate(description))
-    whole, is_narrow = (
-        merged(tensors, settings.of(LoraSettings).lora_scale, False),
-        _base_type(settings) != FULL,
+    whole, offered = (
+        _merged_in(tensors, settings),
+        "float16" if settings.options.get("stored_type") in HALF else FULL,
     )
-    dtype, why = narrowest(whole, _started_from(tensors, settings), "float16" if is_narrow else FULL)
+    dtype, why = narrowest(whole, origin.weights(), offered)
     gguf.write(folder / GGUF_FILE, settings.options, whole, dtype, template)
-    files.write_text(
-        folder / "Modelfile", modelfile(GGUF_FILE, template, _generation_settings(settings.weights))
-    )
+    files.write_text(folder / "Modelfile", modelfile(GGUF_FILE, template, origin.generation_settings()))
     return why
 
 
-def _base_type(settings: Settings) -> str:
-    stored = settings.options.get("stored_type")
-    return stored if stored in ("bfloat16", "float16") else FULL
-
-
-def _write_merged(tensors: Tensors, settings: Settings, transposed: bool, folder: Path) -> str:
-    whole = merged(tensors, settings.of(LoraSettings).lora_scale, transposed)
-    dtype, why = narrowest(whole, _started_from(tensors, settings), _base_type(settings))
+def _write_merged(tensors: Tensors, settings: Settings, origin: Origin, folder: Path) -> str:
+    whole, stored = _merged_in(tensors, settings), settings.options.get("stored_type", FULL)
+    dtype, why = narrowest(whole, origin.weights(), stored if stored in HALF else FULL)
     narrow = {
         name: LazyTensor(own.shape, functools.partial(rounded, own, dtype)) for name, own in whole.items()
     }
     write_safetensors(folder / "model.safetensors", narrow, {"format": "pt"})
-    files.write_json(
-        folder / "config.json", {**full_config(settings.options), "dtype": dtype, "torch_dtype": dtype}
-    )
+    config = {**full_config(settings.options), "dtype": dtype, "torch_dtype": dtype}
+    files.write_json(folder / "config.json", config)
     return why
 
 
@@ -137,18 +115,17 @@ def export(checkpoint: Path, info: CheckpointInfo, target: str, folder: Path) ->
     if target not in (TRANSFORMERS, PEFT, GGUF, "pytorch"):
         raise Refusal(f"A language model is exported with --to {TRANSFORMERS}, --to {PEFT} or --to {GGUF}.")
     settings, tensors = Settings.from_json(info.settings), load_weights(checkpoint).tensors
-    description = read_tokenizer(checkpoint)
+    description, origin = read_tokenizer(checkpoint), Origin.of(info)
     if target == GGUF:
-        return _export_gguf(tensors, settings, description, folder)
+        return _write_gguf(tensors, settings, origin, description, folder)
     stops = _write_tokenizer(description, folder) if description else []
-    generation = _generation_settings(settings.weights)
-    generation.pop("_from_model_config", None)  # with which transformers would take config.json's instead
-    files.write_json(folder / GENERATION_FILE, {**generation, **({"eos_token_id": stops} if stops else {})})
+    ends = {"eos_token_id": stops} if stops else {}
+    files.write_json(folder / GENERATION_FILE, {**origin.generation_settings(), **ends})
     loader = (PEFT, "AutoPeftModelForCausalLM") if target == PEFT else (TRANSFORMERS, "AutoModelForCausalLM")
     script = _LOADER + (_STOPS if stops and target == PEFT else "")
     (folder / "load.py").write_text(script.format(library=loader[0], loader=loader[1], stops=stops))
-    transposed = full_config(settings.options)["model_type"] in _TRANSPOSED
     if target != PEFT:
-        return _write_merged(tensors, settings, transposed, folder)
+        return _write_merged(tensors, settings, origin, folder)
+    transposed = full_config(settings.options)["model_type"] in _TRANSPOSED
     _write_adapter(tensors, info, settings.of(LoraSettings), transposed, folder)
     return None

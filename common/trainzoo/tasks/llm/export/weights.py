@@ -41,8 +41,8 @@ def kept_share(tuned: Tensors, start: Tensors, dtype: str) -> float:
     is rounded back to where it started."""
     kept = whole = 0.0
     for name, tensor in tuned.items():
-        if tensor is not start[name]:
-            after, before = np.asarray(tensor), np.asarray(start[name])
+        after, before = np.asarray(tensor), np.asarray(start[name])
+        if not np.array_equal(after, before):
             change = (after - before).astype(np.float64)
             kept += float(np.vdot(widened(rounded(after, dtype)) - before, change))
             whole += float(np.vdot(change, change))
@@ -52,11 +52,11 @@ def kept_share(tuned: Tensors, start: Tensors, dtype: str) -> float:
 def narrowest(tuned: Tensors, start: Tensors | None, dtype: str) -> tuple[str, str]:
     """`dtype` if the tuning survives it, and else fp32; with a sentence that says why."""
     if dtype == FULL:
-        return FULL, f"The weights are in {FULL}, as the job's started."
+        return FULL, f"The weights are in {FULL}, as those were that the job started from."
     if not start or any(name not in start or start[name].shape != own.shape for name, own in tuned.items()):
         return (
             FULL,
-            f"The weights are in {FULL}, because the job's starting weights are not here to compare with.",
+            f"The weights are in {FULL}, because the base model's are not here to compare with.",
         )
     share = kept_share(tuned, start, dtype)
     if LEAST_KEPT <= share <= 1 / LEAST_KEPT:

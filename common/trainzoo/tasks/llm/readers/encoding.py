@@ -23,9 +23,8 @@ from trainzoo.tasks.llm.samples import SequenceStore, cut, digested, sequence_of
 from trainzoo.tasks.llm.template import ChatTemplate
 from trainzoo.tasks.llm.template.turns import Turns
 
-Keyed = Tuple[
-    List[np.ndarray], Tuple[int, ...], bool
-]  # a sample, the keys of its group, and whether it is rated bad
+# A sample, the keys of its group, and whether it is rated bad.
+Keyed = Tuple[List[np.ndarray], Tuple[int, ...], bool]
 TEXT, CHATS, PAIRS, RATED = "plain text", "chats", "preference pairs, for DPO", "rated answers, for KTO"
 PLAIN_SUFFIXES = (".txt", ".text", ".raw")
 RECORDS_AT_ONCE = 16
