@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from pathlib import Path
-from typing import Any
 
 from trainzoo import files
 from trainzoo.checkpoints.chat import parted
-from trainzoo.checkpoints.format import CheckpointInfo, is_checkpoint, read_info, read_tokenizer
-from trainzoo.checkpoints.hub import HUB_PREFIX, download_first
-from trainzoo.checkpoints.preprocessing import read_object
-from trainzoo.checkpoints.sources import file_at_hand, load_weights, weights_at_hand
+from trainzoo.checkpoints.format import CheckpointInfo, read_tokenizer
+from trainzoo.checkpoints.hub import HUB_PREFIX
+from trainzoo.checkpoints.sources import load_weights
 from trainzoo.checkpoints.tensors import LazyTensor, Tensors, write_safetensors
 from trainzoo.errors import Refusal
 from trainzoo.networks.llama.architecture import full_config
