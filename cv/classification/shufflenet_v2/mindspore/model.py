@@ -1,132 +1,50 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: fad8c4e60e6f
-"""shufflenet_v2 in MindSpore, ported from ../pytorch/model.py."""
+"""ShuffleNetV2 x1.0."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from mindspore import Tensor, nn, ops
 
 from trainzoo.engine import ModelConfig
+from trainzoo.networks.convolutions.mindspore import conv_norm, stem_pool
 
 
-class InvertedResidual(nn.Cell):
-    def __init__(self, inp: int, oup: int) -> None:
+def separable(inputs: int, outputs: int, stride: int) -> list[nn.Cell]:
+    return [*conv_norm(inputs, inputs, 3, stride, inputs), *conv_norm(inputs, outputs, 1), nn.ReLU()]
+
+
+class Unit(nn.Cell):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.branch1 = nn.SequentialCell(
-            [
-                nn.Conv2d(inp, inp, 3, stride=2, pad_mode="pad", padding=1, group=inp),
-                nn.BatchNorm2d(inp),
-                nn.Conv2d(inp, oup // 2, 1, pad_mode="pad"),
-                nn.BatchNorm2d(oup // 2),
-                nn.ReLU(),
-            ]
-        )
-        self.branch2 = nn.SequentialCell(
-            [
-                nn.Conv2d(inp, oup // 2, 1, pad_mode="pad"),
-                nn.BatchNorm2d(oup // 2),
-                nn.ReLU(),
-                nn.Conv2d(oup // 2, oup // 2, 3, stride=2, pad_mode="pad", padding=1, group=oup // 2),
-                nn.BatchNorm2d(oup // 2),
-                nn.Conv2d(oup // 2, oup // 2, 1, pad_mode="pad"),
-                nn.BatchNorm2d(oup // 2),
-                nn.ReLU(),
-            ]
-        )
+        half, self.splits = outputs // 2, stride == 1
+        self.branch1 = nn.Identity() if self.splits else nn.SequentialCell(separable(inputs, half, stride))
+        first = conv_norm(half if self.splits else inputs, half, 1)
+        self.branch2 = nn.SequentialCell(*first, nn.ReLU(), *separable(half, half, stride))
+        self.halves = ops.Split(1, 2)
 
-    def construct(self, x: Tensor) -> Tensor:
-        out = ops.cat([self.branch1(x), self.branch2(x)], 1)
-        batchsize, num_channels, height, width = out.shape
-        channels_per_group = num_channels // 2
-        x = out.reshape((batchsize, 2, channels_per_group, height, width))
-        x = x.transpose((0, 2, 1, 3, 4))
-        return x.reshape((batchsize, num_channels, height, width))
+    def construct(self, features: Tensor) -> Tensor:
+        left, right = self.halves(features) if self.splits else (features, features)
+        pairs = ops.stack([self.branch1(left), self.branch2(right)], 2)
+        _, half, _, height, width = pairs.shape
+        return pairs.reshape(-1, 2 * half, height, width)  # the two halves, interleaved
 
 
-class InvertedResidual2(nn.Cell):
-    def __init__(self, inp: int, oup: int) -> None:
-        super().__init__()
-        self.branch2 = nn.SequentialCell(
-            [
-                nn.Conv2d(inp // 2, inp // 2, 1, pad_mode="pad"),
-                nn.BatchNorm2d(inp // 2),
-                nn.ReLU(),
-                nn.Conv2d(inp // 2, inp // 2, 3, pad_mode="pad", padding=1, group=oup // 2),
-                nn.BatchNorm2d(inp // 2),
-                nn.Conv2d(inp // 2, oup // 2, 1, pad_mode="pad"),
-                nn.BatchNorm2d(inp // 2),
-                nn.ReLU(),
-            ]
-        )
-
-    def construct(self, x: Tensor) -> Tensor:
-        x1, x2 = ops.chunk(x, 2, 1)
-        out = ops.cat([x1, self.branch2(x2)], 1)
-        batchsize, num_channels, height, width = out.shape
-        channels_per_group = num_channels // 2
-        x = out.reshape((batchsize, 2, channels_per_group, height, width))
-        x = x.transpose((0, 2, 1, 3, 4))
-        return x.reshape((batchsize, num_channels, height, width))
+def stage(inputs: int, outputs: int, count: int) -> nn.Cell:
+    return nn.SequentialCell(Unit(inputs, outputs, 2), *(Unit(outputs, outputs, 1) for _ in range(count - 1)))
 
 
 class ShuffleNetV2(nn.Cell):
-    def __init__(self, num_classes: int, channels: int, stages_out_channels: tuple[Any, ...]) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.conv1 = nn.SequentialCell(
-            [
-                nn.Conv2d(channels, stages_out_channels[0], 3, stride=2, pad_mode="pad", padding=1),
-                nn.BatchNorm2d(stages_out_channels[0]),
-                nn.ReLU(),
-            ]
-        )
-        self.maxpool = nn.MaxPool2d(3, 2, pad_mode="pad", padding=1)
-        self.stage2 = nn.SequentialCell(
-            [
-                InvertedResidual(inp=stages_out_channels[0], oup=stages_out_channels[1]),
-                *[
-                    InvertedResidual2(inp=stages_out_channels[1], oup=stages_out_channels[1])
-                    for _ in range(3)
-                ],
-            ]
-        )
-        self.stage3 = nn.SequentialCell(
-            [
-                InvertedResidual(inp=stages_out_channels[1], oup=stages_out_channels[2]),
-                *[
-                    InvertedResidual2(inp=stages_out_channels[2], oup=stages_out_channels[2])
-                    for _ in range(7)
-                ],
-            ]
-        )
-        self.stage4 = nn.SequentialCell(
-            [
-                InvertedResidual(inp=stages_out_channels[2], oup=stages_out_channels[3]),
-                *[
-                    InvertedResidual2(inp=stages_out_channels[3], oup=stages_out_channels[3])
-                    for _ in range(3)
-                ],
-            ]
-        )
-        self.conv5 = nn.SequentialCell(
-            [
-                nn.Conv2d(stages_out_channels[3], stages_out_channels[4], 1, pad_mode="pad"),
-                nn.BatchNorm2d(stages_out_channels[4]),
-                nn.ReLU(),
-            ]
-        )
-        self.fc = nn.Dense(stages_out_channels[4], num_classes)
+        self.conv1 = nn.SequentialCell(*conv_norm(config.channels, 24, 3, 2), nn.ReLU())
+        self.maxpool = stem_pool()
+        self.stage2, self.stage3, self.stage4 = stage(24, 116, 4), stage(116, 232, 8), stage(232, 464, 4)
+        self.conv5 = nn.SequentialCell(*conv_norm(464, 1024, 1), nn.ReLU())
+        self.fc = nn.Dense(1024, config.num_classes)
 
-    def construct(self, x: Tensor) -> Tensor:
-        x = self.conv1(x)
-        x = self.maxpool(x)
-        x = self.stage2(x)
-        x = self.stage3(x)
-        x = self.stage4(x)
-        x = self.conv5(x)
-        x = ops.mean(x, (2, 3))
-        return self.fc(x)
+    def construct(self, images: Tensor) -> Tensor:
+        features = self.stage4(self.stage3(self.stage2(self.maxpool(self.conv1(images)))))
+        return self.fc(self.conv5(features).mean(axis=(2, 3)))
 
 
 def build(config: ModelConfig) -> nn.Cell:
-    return ShuffleNetV2(config.num_classes, config.channels, stages_out_channels=(24, 116, 232, 464, 1024))
+    return ShuffleNetV2(config)

@@ -1,108 +1,48 @@
-# Written by `trainzoo port`, which replaces this file only while it is unedited: 774c07eec375
-"""shufflenet_v2 in PaddlePaddle, ported from ../pytorch/model.py."""
+"""ShuffleNetV2 x1.0. The one in paddle.vision has other names than the checkpoints'."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import paddle
 from paddle import Tensor, nn
 
 from trainzoo.engine import ModelConfig
+from trainzoo.networks.convolutions.paddlepaddle import conv_norm
 
 
-class InvertedResidual(nn.Layer):
-    def __init__(self, inp: int, oup: int) -> None:
+def separable(inputs: int, outputs: int, stride: int) -> list[nn.Layer]:
+    return [*conv_norm(inputs, inputs, 3, stride, inputs), *conv_norm(inputs, outputs, 1), nn.ReLU()]
+
+
+class Unit(nn.Layer):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.branch1 = nn.Sequential(
-            nn.Conv2D(inp, inp, 3, stride=2, padding=1, groups=inp, bias_attr=False),
-            nn.BatchNorm2D(inp),
-            nn.Conv2D(inp, oup // 2, 1, bias_attr=False),
-            nn.BatchNorm2D(oup // 2),
-            nn.ReLU(),
-        )
-        self.branch2 = nn.Sequential(
-            nn.Conv2D(inp, oup // 2, 1, bias_attr=False),
-            nn.BatchNorm2D(oup // 2),
-            nn.ReLU(),
-            nn.Conv2D(oup // 2, oup // 2, 3, stride=2, padding=1, groups=oup // 2, bias_attr=False),
-            nn.BatchNorm2D(oup // 2),
-            nn.Conv2D(oup // 2, oup // 2, 1, bias_attr=False),
-            nn.BatchNorm2D(oup // 2),
-            nn.ReLU(),
-        )
+        half, self.splits = outputs // 2, stride == 1
+        self.branch1 = nn.Identity() if self.splits else nn.Sequential(*separable(inputs, half, stride))
+        first = conv_norm(half if self.splits else inputs, half, 1)
+        self.branch2 = nn.Sequential(*first, nn.ReLU(), *separable(half, half, stride))
 
-    def forward(self, x: Tensor) -> Tensor:
-        out = paddle.concat([self.branch1(x), self.branch2(x)], 1)
-        batchsize, num_channels, height, width = out.shape
-        channels_per_group = num_channels // 2
-        x = out.reshape((batchsize, 2, channels_per_group, height, width))
-        x = x.transpose((0, 2, 1, 3, 4))
-        return x.reshape((batchsize, num_channels, height, width))
+    def forward(self, features: Tensor) -> Tensor:
+        left, right = features.split(2, axis=1) if self.splits else (features, features)
+        return paddle.stack([self.branch1(left), self.branch2(right)], 2).flatten(1, 2)  # interleaved
 
 
-class InvertedResidual2(nn.Layer):
-    def __init__(self, inp: int, oup: int) -> None:
-        super().__init__()
-        self.branch2 = nn.Sequential(
-            nn.Conv2D(inp // 2, inp // 2, 1, bias_attr=False),
-            nn.BatchNorm2D(inp // 2),
-            nn.ReLU(),
-            nn.Conv2D(inp // 2, inp // 2, 3, padding=1, groups=oup // 2, bias_attr=False),
-            nn.BatchNorm2D(inp // 2),
-            nn.Conv2D(inp // 2, oup // 2, 1, bias_attr=False),
-            nn.BatchNorm2D(inp // 2),
-            nn.ReLU(),
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        x1, x2 = paddle.split(x, 2, 1)
-        out = paddle.concat([x1, self.branch2(x2)], 1)
-        batchsize, num_channels, height, width = out.shape
-        channels_per_group = num_channels // 2
-        x = out.reshape((batchsize, 2, channels_per_group, height, width))
-        x = x.transpose((0, 2, 1, 3, 4))
-        return x.reshape((batchsize, num_channels, height, width))
+def stage(inputs: int, outputs: int, count: int) -> nn.Layer:
+    return nn.Sequential(Unit(inputs, outputs, 2), *(Unit(outputs, outputs, 1) for _ in range(count - 1)))
 
 
 class ShuffleNetV2(nn.Layer):
-    def __init__(self, num_classes: int, channels: int, stages_out_channels: tuple[Any, ...]) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.conv1 = nn.Sequential(
-            nn.Conv2D(channels, stages_out_channels[0], 3, stride=2, padding=1, bias_attr=False),
-            nn.BatchNorm2D(stages_out_channels[0]),
-            nn.ReLU(),
-        )
+        self.conv1 = nn.Sequential(*conv_norm(config.channels, 24, 3, 2), nn.ReLU())
         self.maxpool = nn.MaxPool2D(3, 2, padding=1)
-        self.stage2 = nn.Sequential(
-            InvertedResidual(inp=stages_out_channels[0], oup=stages_out_channels[1]),
-            *[InvertedResidual2(inp=stages_out_channels[1], oup=stages_out_channels[1]) for _ in range(3)],
-        )
-        self.stage3 = nn.Sequential(
-            InvertedResidual(inp=stages_out_channels[1], oup=stages_out_channels[2]),
-            *[InvertedResidual2(inp=stages_out_channels[2], oup=stages_out_channels[2]) for _ in range(7)],
-        )
-        self.stage4 = nn.Sequential(
-            InvertedResidual(inp=stages_out_channels[2], oup=stages_out_channels[3]),
-            *[InvertedResidual2(inp=stages_out_channels[3], oup=stages_out_channels[3]) for _ in range(3)],
-        )
-        self.conv5 = nn.Sequential(
-            nn.Conv2D(stages_out_channels[3], stages_out_channels[4], 1, bias_attr=False),
-            nn.BatchNorm2D(stages_out_channels[4]),
-            nn.ReLU(),
-        )
-        self.fc = nn.Linear(stages_out_channels[4], num_classes)
+        self.stage2, self.stage3, self.stage4 = stage(24, 116, 4), stage(116, 232, 8), stage(232, 464, 4)
+        self.conv5 = nn.Sequential(*conv_norm(464, 1024, 1), nn.ReLU())
+        self.fc = nn.Linear(1024, config.num_classes)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.conv1(x)
-        x = self.maxpool(x)
-        x = self.stage2(x)
-        x = self.stage3(x)
-        x = self.stage4(x)
-        x = self.conv5(x)
-        x = x.mean((2, 3))
-        return self.fc(x)
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.stage4(self.stage3(self.stage2(self.maxpool(self.conv1(images)))))
+        return self.fc(self.conv5(features).mean(axis=[2, 3]))
 
 
 def build(config: ModelConfig) -> nn.Layer:
-    return ShuffleNetV2(config.num_classes, config.channels, stages_out_channels=(24, 116, 232, 464, 1024))
+    return ShuffleNetV2(config)
