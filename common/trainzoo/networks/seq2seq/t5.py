@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from trainzoo.engine import ModelConfig
 from trainzoo.errors import Refusal
-from trainzoo.networks.seq2seq.options import FP16_HEADROOM, is_tied
+from trainzoo.networks.seq2seq.options import FP16_HEADROOM, Options, is_tied
 from trainzoo.networks.seq2seq.parts import (
     Cached,
     EncoderDecoder,
@@ -21,8 +20,6 @@ from trainzoo.networks.seq2seq.parts import (
     extended,
     hiding,
 )
-
-Options = Mapping[str, Any]
 
 
 def position_buckets(count: int, farthest: int, is_causal: bool) -> np.ndarray:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from trainzoo.engine import ModelConfig
-from trainzoo.networks.seq2seq.options import banned_tokens, require_audio_window
+from trainzoo.networks.seq2seq.options import Options, banned_tokens, require_audio_window
 from trainzoo.networks.seq2seq.parts import (
     Cached,
     EncoderDecoder,
@@ -20,7 +19,6 @@ from trainzoo.networks.seq2seq.parts import (
     hiding,
 )
 
-Options = Mapping[str, Any]
 SPREAD = 0.02
 EPSILON = 1e-5
 LONGEST_PERIOD = 10000
