@@ -258,6 +258,12 @@ def test_the_working_folders_file_comes_before_the_shipped_one(dry):
     assert [dry("-e", name)["seed"] for name in ("resnet50", "resnet50_hc", "lenet")] == [1, 2, 0]
 
 
+def test_no_shipped_file_counts_as_edited_which_would_keep_it_from_following_its_card():
+    paths = list((ROOT / shipped.FOLDER).glob("*.yaml"))
+    assert paths
+    assert [path.name for path in paths if not shipped.is_unedited(path)] == []
+
+
 @pytest.mark.parametrize(
     "cards", [one_model_a_task, pytest.param(catalog.all_cards, marks=pytest.mark.slow)], ids=["some", "all"]
 )

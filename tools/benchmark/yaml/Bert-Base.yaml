@@ -1,5 +1,5 @@
-# Generated from model.yaml (7214045e). Edit it freely: `make index` then leaves it alone.
-# BERT-Base. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (2e3e0dcd). Edit it freely: `make index` then leaves it alone.
+# BERT-Base. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with Wikipedia, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (da7e2dcd). Edit it freely: `make index` then leaves it alone.
-# BERT-Large. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (82415fa9). Edit it freely: `make index` then leaves it alone.
+# BERT-Large. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with Wikipedia, or other data; None: synthetic

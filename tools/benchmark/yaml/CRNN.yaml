@@ -1,5 +1,5 @@
-# Generated from model.yaml (0244c288). Edit it freely: `make index` then leaves it alone.
-# CRNN. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (7ac223f9). Edit it freely: `make index` then leaves it alone.
+# CRNN. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with MJSynth, or other data; None: synthetic

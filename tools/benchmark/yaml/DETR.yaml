@@ -1,5 +1,5 @@
-# Generated from model.yaml (b306a0d6). Edit it freely: `make index` then leaves it alone.
-# DETR. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (f2a47374). Edit it freely: `make index` then leaves it alone.
+# DETR. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic

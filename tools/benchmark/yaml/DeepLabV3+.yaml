@@ -1,5 +1,5 @@
-# Generated from model.yaml (345a9379). Edit it freely: `make index` then leaves it alone.
-# DeepLabV3+. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (8555e772). Edit it freely: `make index` then leaves it alone.
+# DeepLabV3+. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with PASCAL VOC 2012, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (6856d7f9). Edit it freely: `make index` then leaves it alone.
-# DeepMAR. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (6a3ed91f). Edit it freely: `make index` then leaves it alone.
+# DeepMAR. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with PETA, or other data; None: synthetic

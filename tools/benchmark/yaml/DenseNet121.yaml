@@ -1,5 +1,5 @@
-# Generated from model.yaml (a121327a). Edit it freely: `make index` then leaves it alone.
-# DenseNet121. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (b381e85a). Edit it freely: `make index` then leaves it alone.
+# DenseNet121. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

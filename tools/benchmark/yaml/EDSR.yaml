@@ -1,5 +1,5 @@
-# Generated from model.yaml (a68c3cf2). Edit it freely: `make index` then leaves it alone.
-# EDSR. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (c65166fe). Edit it freely: `make index` then leaves it alone.
+# EDSR. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with DIV2K, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (87b1f612). Edit it freely: `make index` then leaves it alone.
-# EfficientNet-B0. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (4bdba34c). Edit it freely: `make index` then leaves it alone.
+# EfficientNet-B0. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

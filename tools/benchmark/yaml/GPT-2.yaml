@@ -1,5 +1,5 @@
-# Generated from model.yaml (1c6ebb27). Edit it freely: `make index` then leaves it alone.
-# GPT-2. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (0fce6b9d). Edit it freely: `make index` then leaves it alone.
+# GPT-2. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with OpenWebText, or other data; None: synthetic

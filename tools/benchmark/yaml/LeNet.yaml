@@ -1,5 +1,5 @@
-# Generated from model.yaml (6f87288b). Edit it freely: `make index` then leaves it alone.
-# LeNet. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (dfc92e39). Edit it freely: `make index` then leaves it alone.
+# LeNet. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with MNIST, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (911cd6ce). Edit it freely: `make index` then leaves it alone.
-# Llama. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (cd33aa34). Edit it freely: `make index` then leaves it alone.
+# Llama. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with Alpaca, or other data; None: synthetic

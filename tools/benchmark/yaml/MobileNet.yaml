@@ -1,5 +1,5 @@
-# Generated from model.yaml (72656fc7). Edit it freely: `make index` then leaves it alone.
-# MobileNetV2. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (62642beb). Edit it freely: `make index` then leaves it alone.
+# MobileNetV2. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (b23dbdcf). Edit it freely: `make index` then leaves it alone.
-# Qwen. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (dd0b4eb9). Edit it freely: `make index` then leaves it alone.
+# Qwen. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with Alpaca, or other data; None: synthetic

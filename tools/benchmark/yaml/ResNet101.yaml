@@ -1,5 +1,5 @@
-# Generated from model.yaml (1ed3ec7d). Edit it freely: `make index` then leaves it alone.
-# ResNet101. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (394d8920). Edit it freely: `make index` then leaves it alone.
+# ResNet101. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

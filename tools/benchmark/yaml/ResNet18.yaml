@@ -1,5 +1,5 @@
-# Generated from model.yaml (cf7ca3d3). Edit it freely: `make index` then leaves it alone.
-# ResNet18. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (5087a3d0). Edit it freely: `make index` then leaves it alone.
+# ResNet18. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (e39964ef). Edit it freely: `make index` then leaves it alone.
-# ResNet50. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (9e6c5534). Edit it freely: `make index` then leaves it alone.
+# ResNet50. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

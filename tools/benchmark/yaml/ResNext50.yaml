@@ -1,5 +1,5 @@
-# Generated from model.yaml (51b45cff). Edit it freely: `make index` then leaves it alone.
-# ResNeXt50. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (3a89f654). Edit it freely: `make index` then leaves it alone.
+# ResNeXt50. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (2f1ade6f). Edit it freely: `make index` then leaves it alone.
-# SSD-ResNet34. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (4b55eb8b). Edit it freely: `make index` then leaves it alone.
+# SSD-ResNet34. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic

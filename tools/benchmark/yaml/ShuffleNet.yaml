@@ -1,5 +1,5 @@
-# Generated from model.yaml (bca79c7a). Edit it freely: `make index` then leaves it alone.
-# ShuffleNetV2. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (312b545c). Edit it freely: `make index` then leaves it alone.
+# ShuffleNetV2. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,9 +1,54 @@
-# Generated from model.yaml (0cf585c8). Edit it freely: `make index` then leaves it alone.
-# T5. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (f6d6b8f2). Edit it freely: `make index` then leaves it alone.
+# T5. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with WMT English-German, or other data; None: synthetic
     batch_size: None          # over all cards; None: 128 a card, or what fits
+    num_train_steps: None     # None: 262144; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 0.0003 at a global batch of 128, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+    max_seq_length: None      # None: 512
+
+paddlepaddle_config:
+    data_url: None            # a folder with WMT English-German, or other data; None: synthetic
+    batch_size: None          # for each card; None: 128 a card, or what fits
+    num_train_steps: None     # None: 262144; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 0.0003 at a global batch of 128, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+    max_seq_length: None      # None: 512
+
+tensorflow_config:
+    data_url: None            # a folder with WMT English-German, or other data; None: synthetic
+    batch_size: None          # for each card; None: 128 a card, or what fits
+    num_train_steps: None     # None: 262144; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 0.0003 at a global batch of 128, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+    max_seq_length: None      # None: 512
+
+mindspore_config:
+    data_url: None            # a folder with WMT English-German, or other data; None: synthetic
+    batch_size: None          # for each card; None: 128 a card, or what fits
     num_train_steps: None     # None: 262144; on synthetic data, a short run
     max_train_steps: None     # stop at this step
     lr: None                  # None: 0.0003 at a global batch of 128, scaled

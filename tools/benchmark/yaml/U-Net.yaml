@@ -1,5 +1,5 @@
-# Generated from model.yaml (178fdecd). Edit it freely: `make index` then leaves it alone.
-# U-Net. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (daa186c0). Edit it freely: `make index` then leaves it alone.
+# U-Net. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with PASCAL VOC 2012, or other data; None: synthetic

@@ -1,9 +1,51 @@
-# Generated from model.yaml (1ce70005). Edit it freely: `make index` then leaves it alone.
-# Whisper. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (93e08a57). Edit it freely: `make index` then leaves it alone.
+# Whisper. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with Common Voice, or other data; None: synthetic
     batch_size: None          # over all cards; None: 32 a card, or what fits
+    num_train_steps: None     # None: 5000; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 1e-05 at a global batch of 32, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+
+paddlepaddle_config:
+    data_url: None            # a folder with Common Voice, or other data; None: synthetic
+    batch_size: None          # for each card; None: 32 a card, or what fits
+    num_train_steps: None     # None: 5000; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 1e-05 at a global batch of 32, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+
+tensorflow_config:
+    data_url: None            # a folder with Common Voice, or other data; None: synthetic
+    batch_size: None          # for each card; None: 32 a card, or what fits
+    num_train_steps: None     # None: 5000; on synthetic data, a short run
+    max_train_steps: None     # stop at this step
+    lr: None                  # None: 1e-05 at a global batch of 32, scaled
+    mode: train_and_evaluate  # or train, or evaluate
+    ckpt_path: None           # what to evaluate: a checkpoint or a job folder
+    device_group_1p: None     # such as 0; None: the first cards
+    device_group_2p: None     # such as 0 1
+    device_group_4p: None     # such as 0 1 2 3
+    mpirun_ip: None           # for -hw cluster, as host:cards,host:cards
+    docker_image: None        # for -docker, as name:tag
+
+mindspore_config:
+    data_url: None            # a folder with Common Voice, or other data; None: synthetic
+    batch_size: None          # for each card; None: 32 a card, or what fits
     num_train_steps: None     # None: 5000; on synthetic data, a short run
     max_train_steps: None     # stop at this step
     lr: None                  # None: 1e-05 at a global batch of 32, scaled

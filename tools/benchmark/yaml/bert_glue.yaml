@@ -1,5 +1,5 @@
-# Generated from model.yaml (688fef8e). Edit it freely: `make index` then leaves it alone.
-# BERT for GLUE. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (007ecfdd). Edit it freely: `make index` then leaves it alone.
+# BERT for GLUE. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with GLUE SST-2, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (d1506abd). Edit it freely: `make index` then leaves it alone.
-# BERT for several labels. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (ccada952). Edit it freely: `make index` then leaves it alone.
+# BERT for several labels. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with GoEmotions, or other data; None: synthetic

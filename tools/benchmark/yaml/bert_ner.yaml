@@ -1,5 +1,5 @@
-# Generated from model.yaml (c12370f8). Edit it freely: `make index` then leaves it alone.
-# BERT for named entities. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (f4d5225f). Edit it freely: `make index` then leaves it alone.
+# BERT for named entities. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with CoNLL-2003, or other data; None: synthetic

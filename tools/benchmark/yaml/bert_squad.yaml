@@ -1,5 +1,5 @@
-# Generated from model.yaml (10a8309e). Edit it freely: `make index` then leaves it alone.
-# BERT for SQuAD. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (9f65c412). Edit it freely: `make index` then leaves it alone.
+# BERT for SQuAD. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with SQuAD 1.1, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (7e3df609). Edit it freely: `make index` then leaves it alone.
-# ConvNeXt-T. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (32e2dbac). Edit it freely: `make index` then leaves it alone.
+# ConvNeXt-T. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (40fcb805). Edit it freely: `make index` then leaves it alone.
-# Faster R-CNN. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (1f58ad69). Edit it freely: `make index` then leaves it alone.
+# Faster R-CNN. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (80848fde). Edit it freely: `make index` then leaves it alone.
-# Inception-v3. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (cc2b16a9). Edit it freely: `make index` then leaves it alone.
+# Inception-v3. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (f0b720af). Edit it freely: `make index` then leaves it alone.
-# Mask R-CNN. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (876db248). Edit it freely: `make index` then leaves it alone.
+# Mask R-CNN. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic

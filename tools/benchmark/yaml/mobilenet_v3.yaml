@@ -1,5 +1,5 @@
-# Generated from model.yaml (d2d4e797). Edit it freely: `make index` then leaves it alone.
-# MobileNetV3-Large. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (ae10a6a6). Edit it freely: `make index` then leaves it alone.
+# MobileNetV3-Large. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

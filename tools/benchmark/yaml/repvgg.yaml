@@ -1,5 +1,5 @@
-# Generated from model.yaml (fd01bd1d). Edit it freely: `make index` then leaves it alone.
-# RepVGG-A0. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (22f894fc). Edit it freely: `make index` then leaves it alone.
+# RepVGG-A0. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

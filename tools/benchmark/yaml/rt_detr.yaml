@@ -1,5 +1,5 @@
-# Generated from model.yaml (e4f91874). Edit it freely: `make index` then leaves it alone.
-# RT-DETR. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (9cdb2e14). Edit it freely: `make index` then leaves it alone.
+# RT-DETR. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic

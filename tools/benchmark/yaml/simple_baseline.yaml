@@ -1,5 +1,5 @@
-# Generated from model.yaml (820a550d). Edit it freely: `make index` then leaves it alone.
-# SimpleBaseline. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (52e2dd16). Edit it freely: `make index` then leaves it alone.
+# SimpleBaseline. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017 keypoints, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (e6f5f7ee). Edit it freely: `make index` then leaves it alone.
-# Swin-T. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (d769b7ec). Edit it freely: `make index` then leaves it alone.
+# Swin-T. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

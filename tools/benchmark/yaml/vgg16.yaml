@@ -1,5 +1,5 @@
-# Generated from model.yaml (f1aa76c7). Edit it freely: `make index` then leaves it alone.
-# VGG16. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (156bd0a7). Edit it freely: `make index` then leaves it alone.
+# VGG16. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

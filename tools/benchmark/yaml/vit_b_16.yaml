@@ -1,5 +1,5 @@
-# Generated from model.yaml (ee9b3c76). Edit it freely: `make index` then leaves it alone.
-# ViT-B/16. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (2f3a089d). Edit it freely: `make index` then leaves it alone.
+# ViT-B/16. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with ImageNet, or other data; None: synthetic

@@ -1,5 +1,5 @@
-# Generated from model.yaml (1224f3fc). Edit it freely: `make index` then leaves it alone.
-# YOLOv3. docs/guides/benchmark.md lists every key.
+# Generated from model.yaml (95d22bad). Edit it freely: `make index` then leaves it alone.
+# YOLOv3. docs/reference/benchmark-yaml.md lists every key.
 
 pytorch_config:
     data_url: None            # a folder with COCO 2017, or other data; None: synthetic
