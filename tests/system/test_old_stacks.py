@@ -17,7 +17,7 @@ STACKS = [python for python in os.environ.get("TRAINZOO_TEST_STACKS", "").split(
 pytestmark = [pytest.mark.system, support.needs("pytorch")]
 IMPORT_ALL = """
 import importlib, pkgutil, trainzoo
-others = ("paddlepaddle", "tensorflow", "mindspore", "decoder", "crop_kernel", "zoo")
+others = ("paddlepaddle", "tensorflow", "mindspore", "decoder", "crop_kernel", "zoo", "gguf")
 for module in pkgutil.walk_packages(trainzoo.__path__, "trainzoo."):
     if "pytorch" not in module.name and not set(module.name.split(".")) & set(others):
         importlib.import_module(module.name)
