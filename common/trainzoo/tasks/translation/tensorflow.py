@@ -1,0 +1,3 @@
+from trainzoo.tasks.generated_text import predict
+
+__all__ = ["predict"]
