@@ -26,7 +26,7 @@ test-slow: frameworks ## run the tests that start many processes, and today's tw
 	$(PYTEST) -m slow -n $(JOBS) --dist worksteal $(ARGS)
 	$(if $(ARGS),,$(BIN)/python tools/verify_all.py --part -f "$(FRAMEWORKS)" --jobs $(JOBS))
 
-test-system: frameworks ## run the tests that need root, sshd, Open MPI, Slurm, podman or Chromium
+test-system: frameworks ## run the tests that need root, sshd, Open MPI, Slurm, podman, Chromium or llama.cpp
 	$(PYTEST) -m system $(ARGS)
 
 verify-all: ## run each entry whose record is missing or stale, and record the outcome; all take about two hours on two cores

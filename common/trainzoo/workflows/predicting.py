@@ -40,9 +40,7 @@ class Asking:
     batch_size: int | None = None
     progress: bool = False
     quiet: bool = False
-    generation: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # for a chat model, as far as it was asked for
+    generation: Mapping[str, Any] = field(default_factory=dict)  # what a chat model was asked for
 
 
 def notice(text: str) -> None:

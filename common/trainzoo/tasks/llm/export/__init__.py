@@ -22,7 +22,6 @@ from trainzoo.tasks.llm.template import ChatTemplate
 
 TRANSFORMERS, PEFT, GGUF = "transformers", "peft", "gguf"
 GGUF_FILE = "model.gguf"
-HALF = ("bfloat16", "float16")
 _TRANSPOSED = ("gpt2", "openai-gpt")  # their layers are Conv1D
 _LOADER = '''"""Loads the exported network. Run it from this folder; it needs no trainzoo."""
 
@@ -72,9 +71,17 @@ def _write_tokenizer(description: str, folder: Path) -> list[int]:
     return sorted(ChatTemplate(description).stops - {-1})
 
 
+def _is_transposed(settings: Settings) -> bool:
+    return full_config(settings.options)["model_type"] in _TRANSPOSED
+
+
+def _base_type(settings: Settings) -> str:
+    stored = settings.options.get("stored_type")
+    return stored if stored in ("bfloat16", "float16") else FULL
+
+
 def _merged_in(tensors: Tensors, settings: Settings) -> Tensors:
-    transposed = full_config(settings.options)["model_type"] in _TRANSPOSED
-    return merged(tensors, settings.of(LoraSettings).lora_scale, transposed)
+    return merged(tensors, settings.of(LoraSettings).lora_scale, _is_transposed(settings))
 
 
 def _write_gguf(
@@ -85,19 +92,16 @@ def _write_gguf(
     if not description:
         raise Refusal("This job trained on synthetic data, so it has no tokenizer to export.")
     gguf.require_support(settings.options, template := ChatTemplate(description))
-    whole, offered = (
-        _merged_in(tensors, settings),
-        "float16" if settings.options.get("stored_type") in HALF else FULL,
-    )
-    dtype, why = narrowest(whole, origin.weights(), offered)
+    whole = _merged_in(tensors, settings)
+    dtype, why = narrowest(whole, origin.weights(), FULL if _base_type(settings) == FULL else "float16")
     gguf.write(folder / GGUF_FILE, settings.options, whole, dtype, template)
     files.write_text(folder / "Modelfile", modelfile(GGUF_FILE, template, origin.generation_settings()))
     return why
 
 
 def _write_merged(tensors: Tensors, settings: Settings, origin: Origin, folder: Path) -> str:
-    whole, stored = _merged_in(tensors, settings), settings.options.get("stored_type", FULL)
-    dtype, why = narrowest(whole, origin.weights(), stored if stored in HALF else FULL)
+    whole = _merged_in(tensors, settings)
+    dtype, why = narrowest(whole, origin.weights(), _base_type(settings))
     narrow = {
         name: LazyTensor(own.shape, functools.partial(rounded, own, dtype)) for name, own in whole.items()
     }
@@ -123,6 +127,5 @@ def export(checkpoint: Path, info: CheckpointInfo, target: str, folder: Path) ->
     (folder / "load.py").write_text(script.format(library=loader[0], loader=loader[1], stops=stops))
     if target != PEFT:
         return _write_merged(tensors, settings, origin, folder)
-    transposed = full_config(settings.options)["model_type"] in _TRANSPOSED
-    _write_adapter(tensors, info, settings.of(LoraSettings), transposed, folder)
+    _write_adapter(tensors, info, settings.of(LoraSettings), _is_transposed(settings), folder)
     return None

@@ -29,9 +29,11 @@ def merged(tensors: Tensors, scale: float, transposed: bool) -> Tensors:
 
 def rounded(tensor: Any, dtype: str, rows: Any = ...) -> np.ndarray:
     array = np.ascontiguousarray(tensor[rows])
-    if array.dtype != np.float32 or dtype != "bfloat16":
+    if array.dtype != np.float32:
+        return array
+    if dtype != "bfloat16":
         with np.errstate(over="ignore"):
-            return array.astype(dtype, copy=False) if array.dtype == np.float32 else array
+            return array.astype(dtype, copy=False)
     bits = array.view(np.uint32)
     return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype("<u2").view(BFLOAT16)  # ties go to the even one
 
